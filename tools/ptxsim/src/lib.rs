@@ -1,0 +1,1 @@
+//! A PTX simulator with a race checker.
