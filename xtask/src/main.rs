@@ -1,3 +1,41 @@
 //! Set-up and developer commands.
 
-fn main() {}
+mod build;
+mod env;
+mod run;
+
+use clap::Parser;
+use devicertl_toolkit::Project;
+use std::path::Path;
+use std::process::ExitCode;
+
+/// Builds, runs and tests devicertl. Each command sets up what it needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build the runtime's libraries in target/devicertl
+    Build,
+    /// Compile files into one program and run it on a GPU or the simulator
+    Run(run::Options),
+    /// Print the shell exports after which plain clang uses this runtime
+    Env(env::Options),
+}
+
+fn project() -> Project {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    Project::at(xtask.parent().expect("xtask is inside the checkout"))
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Run(options) => return run::run(&options).unwrap_or_else(fail),
+        Task::Build => build::run(),
+        Task::Env(options) => env::run(&options),
+    };
+    result.map_or_else(fail, |()| ExitCode::SUCCESS)
+}
+
+fn fail(error: anyhow::Error) -> ExitCode {
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}

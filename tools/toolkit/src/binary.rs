@@ -1,0 +1,90 @@
+//! What a host ELF file says about offloading.
+
+use crate::Image;
+use anyhow::{Context, Result};
+use object::read::elf::{Dyn, ElfFile64};
+use object::{Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef, elf};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+/// How the names begin of the C functions that load a library or start a program.
+const LOADERS: [&str; 6] = ["dlopen", "execl", "execv", "posix_spawn", "system", "popen"];
+
+/// An executable, a shared library or an object file.
+#[derive(Clone, Debug)]
+pub struct Binary {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Its device code.
+    pub images: Vec<Image>,
+    /// Whether it has target regions or device variables that expect an image.
+    pub offloads: bool,
+    /// Whether it is an object file that has yet to be linked.
+    pub is_object: bool,
+    /// A shared library's own name, whichever link led to it.
+    pub soname: Option<String>,
+    /// Whether it can load libraries or start programs that it does not name.
+    pub loads_code: bool,
+}
+
+impl Binary {
+    /// Reads the parts of `path` that matter. `None` if it is no ELF file, such as a script.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        let read = || Self::parse(path, &ReadCache::new(File::open(path)?));
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub(crate) fn parse<'a>(path: &Path, data: impl ReadRef<'a>) -> Result<Option<Self>> {
+        if object::FileKind::parse(data).ok() != Some(object::FileKind::Elf64) {
+            return Ok(None);
+        }
+        let file = ElfFile64::<Endianness, _>::parse(data)?;
+        let mut images = Vec::new();
+        for section in file.sections() {
+            if section.name()?.starts_with(".llvm.offloading") {
+                images.extend(Image::read_all(section.data()?)?);
+            }
+        }
+        let entries = ["llvm_offload_entries", "omp_offloading_entries"];
+        let offloads = entries
+            .iter()
+            .filter_map(|name| file.section_by_name(name))
+            .any(|section| section.size() > 0);
+        let mut imports = file.dynamic_symbols().filter(ObjectSymbol::is_undefined);
+        let loads_code = imports.any(|symbol| {
+            let name = symbol.name().unwrap_or_default();
+            LOADERS.iter().any(|start| name.starts_with(start))
+        });
+        Ok(Some(Self {
+            path: path.to_owned(),
+            images,
+            offloads,
+            is_object: file.kind() == object::ObjectKind::Relocatable,
+            soname: soname(&file)?,
+            loads_code,
+        }))
+    }
+
+    /// Whether this is the shared library `stem`, in any version.
+    pub fn is_library(&self, stem: &str) -> bool {
+        let name = self
+            .soname
+            .as_deref()
+            .and_then(|name| name.split_once(".so"));
+        // Python wheels rename the libraries that they carry: libgomp-a34b3233.so.1.
+        name.is_some_and(|(name, _)| name.split('-').next() == Some(stem))
+    }
+}
+
+fn soname<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Result<Option<String>> {
+    let (endian, sections) = (file.endian(), file.elf_section_table());
+    let Some((entries, strings)) = sections.dynamic(endian, file.data())? else {
+        return Ok(None);
+    };
+    let strings = sections.strings(endian, file.data(), strings)?;
+    let entry = entries
+        .iter()
+        .find(|entry| entry.tag32(endian) == Some(elf::DT_SONAME));
+    let name = entry.and_then(|entry| strings.get(entry.val32(endian)?).ok());
+    Ok(name.map(|name| String::from_utf8_lossy(name).into_owned()))
+}

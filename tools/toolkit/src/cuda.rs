@@ -1,0 +1,127 @@
+//! Finding or downloading the parts of CUDA that clang needs.
+
+use crate::{cache, output, step};
+use anyhow::{Context, Result, ensure};
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const WHEELS: [&str; 7] = [
+    "nvidia-cuda-nvcc==13.0.*",
+    "nvidia-nvvm==13.0.*",
+    "nvidia-cuda-crt==13.0.*",
+    "nvidia-cuda-runtime==13.0.*",
+    "nvidia-cuda-cccl==13.0.*",
+    "nvidia-cuda-cuobjdump==13.2.51",
+    "nvidia-cuda-nvdisasm==13.2.51",
+];
+const NEEDED: [&str; 4] = [
+    "bin/ptxas",
+    "bin/nvlink",
+    "include/cuda.h",
+    "nvvm/libdevice/libdevice.10.bc",
+];
+const PTXAS_WRAPPER: &str = include_str!("../assets/ptxas");
+
+/// A CUDA toolkit.
+#[derive(Clone, Debug)]
+pub struct Cuda {
+    root: PathBuf,
+    view: PathBuf,
+}
+
+impl Cuda {
+    /// The user's toolkit, else NVIDIA's wheels, which are downloaded once.
+    pub fn find() -> Result<Self> {
+        let root = match installed()? {
+            Some(root) => root,
+            None => download()?,
+        };
+        // `cargo xtask env` puts a view on the path.
+        let root = root.join("original").canonicalize().unwrap_or(root);
+        let name = format!("cuda-{}", cache::key((&root, PTXAS_WRAPPER)));
+        let view = cache::entry(&name, |view| make_view(&root, view))?;
+        Ok(Self { root, view })
+    }
+
+    /// The toolkit's own folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The same toolkit, but with a `ptxas` that leaves the PTX in its output for the simulator.
+    pub fn view(&self) -> &Path {
+        &self.view
+    }
+}
+
+fn missing_part(root: &Path) -> Option<&'static str> {
+    NEEDED.into_iter().find(|part| !root.join(part).exists())
+}
+
+fn installed() -> Result<Option<PathBuf>> {
+    if let Some(root) = cache::path_setting("DEVICERTL_CUDA") {
+        let missing = missing_part(&root);
+        ensure!(
+            missing.is_none(),
+            "DEVICERTL_CUDA is {}, which lacks {}. Name a CUDA toolkit, or unset it to download one.",
+            root.display(),
+            missing.unwrap_or_default()
+        );
+        return Ok(Some(root));
+    }
+    let ptxas = which::which("ptxas")
+        .ok()
+        .and_then(|path| path.canonicalize().ok());
+    let candidates = [
+        cache::path_setting("CUDA_HOME"),
+        cache::path_setting("CUDA_PATH"),
+        ptxas.and_then(|ptxas| Some(ptxas.parent()?.parent()?.to_owned())),
+        Some("/usr/local/cuda".into()),
+    ];
+    Ok(candidates
+        .into_iter()
+        .flatten()
+        .find(|root| missing_part(root).is_none()))
+}
+
+fn download() -> Result<PathBuf> {
+    let wheels = cache::entry(&format!("wheels-{}", cache::key(WHEELS)), |folder| {
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "install", "--no-deps", "--no-compile"]);
+        pip.args(["--only-binary=:all:", "--target"])
+            .arg(folder)
+            .args(WHEELS);
+        step("downloading NVIDIA's compiler tools", || {
+            output(&mut pip).map(drop)
+        })
+    });
+    let wheels = wheels.context(
+        "there is no CUDA toolkit. Install one and set CUDA_HOME, or install pip \
+         (on Debian: sudo apt-get install python3-pip) and go online once",
+    )?;
+    Ok(wheels.join("nvidia/cu13"))
+}
+
+fn make_view(root: &Path, view: &Path) -> Result<()> {
+    symlink(root, view.join("original"))?;
+    fs::create_dir(view.join("bin"))?;
+    let tools = [
+        "bin/nvlink",
+        "bin/fatbinary",
+        "bin/cuobjdump",
+        "bin/nvdisasm",
+    ];
+    for part in tools.into_iter().chain(["include", "lib", "lib64", "nvvm"]) {
+        if root.join(part).exists() {
+            symlink(root.join(part), view.join(part))?;
+        }
+    }
+    let ptxas = view.join("bin/ptxas");
+    fs::write(&ptxas, PTXAS_WRAPPER)?;
+    Ok(fs::set_permissions(
+        ptxas,
+        fs::Permissions::from_mode(0o755),
+    )?)
+}

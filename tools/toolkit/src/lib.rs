@@ -1,0 +1,30 @@
+//! What `cargo xtask`, the test harness and the `devicertl` command share: finding and installing
+//! the tools, building the runtime and the simulator, and compiling and running programs.
+
+pub mod apt;
+mod binary;
+pub mod cache;
+mod clang;
+mod compiler;
+mod cuda;
+mod device;
+mod driver;
+mod image;
+mod process;
+mod program;
+mod project;
+mod runtime;
+mod tools;
+
+pub use binary::Binary;
+pub use clang::Clang;
+pub use compiler::{Compiler, DEFAULT_ARCH, Language, requested_archs};
+pub use cuda::Cuda;
+pub use device::{Device, DeviceKind, RunOptions, Simulation, Simulator};
+pub use driver::{Driver, Gpu};
+pub use image::{Image, ImageKind};
+pub use process::{exit_code, output, prepend, quote, step};
+pub use program::Program;
+pub use project::Project;
+pub use runtime::{Runtime, RuntimeKind, Vendor};
+pub use tools::Tools;

@@ -1,0 +1,167 @@
+//! A linked program with the shared libraries it loads: whether it can offload, and running it.
+
+use crate::image::compute_capability;
+use crate::{Binary, Cuda, Device, Image, ImageKind};
+use anyhow::{Context, Result, bail, ensure};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// A program or a shared library, with everything that the dynamic loader adds to it.
+#[derive(Clone, Debug)]
+pub struct Program {
+    path: PathBuf,
+    /// Its own file first. Empty for a script.
+    binaries: Vec<Binary>,
+    /// The libraries that the loader does not find.
+    missing: Vec<String>,
+}
+
+impl Program {
+    /// Reads the program at `path` and its libraries.
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut program = Self {
+            path: path.to_owned(),
+            binaries: Binary::read(path)?.into_iter().collect(),
+            missing: Vec::new(),
+        };
+        // `ldd` fails for scripts and static programs, which have no libraries to list.
+        let listing = Command::new("ldd").arg(std::path::absolute(path)?).output();
+        let listing = listing.context("cannot run ldd")?.stdout;
+        for line in String::from_utf8_lossy(&listing).lines().map(str::trim) {
+            let (name, found) = line.split_once(" => ").unwrap_or((line, line));
+            match found.rsplit_once(" (0x") {
+                Some((file, _)) if file.contains('/') => {
+                    program.binaries.extend(Binary::read(file.as_ref())?)
+                }
+                None if found == "not found" => program.missing.push(name.to_owned()),
+                _ => {}
+            }
+        }
+        Ok(program)
+    }
+
+    /// Its files, its own first.
+    pub fn binaries(&self) -> &[Binary] {
+        &self.binaries
+    }
+
+    /// The device images of all its files.
+    pub fn images(&self) -> impl Iterator<Item = &Image> {
+        self.binaries.iter().flat_map(|binary| &binary.images)
+    }
+
+    fn library(&self, stem: &str) -> Option<&Binary> {
+        self.binaries.iter().find(|binary| binary.is_library(stem))
+    }
+
+    /// Fails, with the cause and the fix, if the way it was linked keeps it from offloading.
+    pub fn check_link(&self) -> Result<()> {
+        let name = self.path.display();
+        if let Some(library) = self.missing.first() {
+            bail!(
+                "{name} needs {library}, which the loader does not find. \
+                 Link with -Wl,-rpath,FOLDER, or add its folder to LD_LIBRARY_PATH."
+            );
+        }
+        let Some(user) = self.binaries.iter().find(|binary| binary.offloads) else {
+            return Ok(());
+        };
+        self.check_host_runtime()?;
+        ensure!(
+            self.library("libomptarget").is_some(),
+            "{} has target regions, but libomptarget is not linked. Link it with `devicertl cc`.",
+            user.path.display()
+        );
+        let bare = self
+            .binaries
+            .iter()
+            .find(|binary| binary.offloads && binary.images.is_empty());
+        if let Some(bare) = bare {
+            bail!(
+                "{} has target regions but no device image, because its link step had no \
+                 --offload-arch. Link it with `devicertl cc`.",
+                bare.path.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// Fails if GCC's OpenMP runtime is among the libraries.
+    pub fn check_host_runtime(&self) -> Result<()> {
+        let Some(gomp) = self.library("libgomp") else {
+            return Ok(());
+        };
+        let place = if self.library("libomp").is_some() {
+            "beside"
+        } else {
+            "in place of"
+        };
+        bail!(
+            "{} would load {} {place} libomp, and offloading works with libomp alone. Drop -lgomp, \
+             and build the libraries that need it with `devicertl cc`.",
+            self.path.display(),
+            gomp.path.display()
+        )
+    }
+
+    /// Fails if a file with device code has no image for `device`.
+    pub fn check_images(&self, device: &Device) -> Result<()> {
+        match self.lacking(device.sm()) {
+            None => Ok(()),
+            Some(binary) => {
+                let archs: Vec<_> = binary.images.iter().map(|image| &*image.arch).collect();
+                bail!(
+                    "{} has device code for {}, but none for {device}. Build it with --offload-arch={}.",
+                    binary.path.display(),
+                    archs.join(" and "),
+                    device.arch()
+                )
+            }
+        }
+    }
+
+    fn lacking(&self, sm: u32) -> Option<&Binary> {
+        let mut with_images = self
+            .binaries
+            .iter()
+            .filter(|binary| !binary.images.is_empty());
+        with_images.find(|binary| !binary.images.iter().any(|image| image.runs_on(sm)))
+    }
+
+    /// The command that runs it on `device`, which it names on standard error.
+    ///
+    /// The simulator takes on an architecture that the program was built for.
+    pub fn command(&self, mut device: Device) -> Result<Command> {
+        self.check_link()?;
+        if self.images().next().is_none() {
+            let name = self.path.display();
+            ensure!(
+                self.binaries.first().is_none_or(|own| own.loads_code),
+                "{name} has no device code, so it would run on the host alone. \
+                 Compile and link it with `devicertl cc`."
+            );
+            eprintln!(
+                "devicertl: {name} has no OpenMP device code itself; only what it loads can use the device"
+            );
+        }
+        if let Device::Simulator(_, simulation) = &mut device {
+            let fitting = self
+                .images()
+                .filter_map(Image::sm)
+                .filter(|&sm| self.lacking(sm).is_none());
+            let preferred = || compute_capability(&std::env::var("DEVICERTL_ARCH").ok()?);
+            simulation.sm = fitting.max().or_else(preferred).unwrap_or(simulation.sm);
+        }
+        self.check_images(&device)?;
+        eprintln!("devicertl: running on {device}");
+        let mut command = device.command(std::path::absolute(&self.path)?)?;
+        if self.images().any(|image| image.kind == ImageKind::Bitcode) {
+            // libomptarget compiles such an image at start-up, with the ptxas on the path.
+            command.env(
+                "PATH",
+                crate::prepend("PATH", &Cuda::find()?.view().join("bin"))?,
+            );
+        }
+        Ok(command)
+    }
+}

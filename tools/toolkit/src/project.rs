@@ -1,0 +1,75 @@
+//! Building the runtime and the simulator from the project's sources.
+
+use crate::{Runtime, RuntimeKind, Simulator, Tools, Vendor, cache, output, step};
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The project's sources, and the folder that cargo builds them in.
+#[derive(Clone, Debug)]
+pub struct Project {
+    root: PathBuf,
+    target: PathBuf,
+}
+
+impl Project {
+    /// The checkout at `root`.
+    pub fn at(root: &Path) -> Self {
+        let target = cache::path_setting("CARGO_TARGET_DIR");
+        Self {
+            root: root.to_owned(),
+            target: target.unwrap_or_else(|| root.join("target")),
+        }
+    }
+
+    /// The folder of the root `Cargo.toml`.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Cargo's target folder.
+    pub fn target(&self) -> &Path {
+        &self.target
+    }
+
+    /// `target/devicertl`, which holds everything that the commands make.
+    pub fn products(&self) -> PathBuf {
+        self.target.join("devicertl")
+    }
+
+    /// `cargo`, in the project.
+    pub fn cargo(&self) -> Command {
+        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+        cargo
+            .current_dir(&self.root)
+            .env("CARGO_TARGET_DIR", &self.target);
+        cargo
+    }
+
+    /// Our runtime for `vendor`, brought up to date. `DEVICERTL_RUNTIME` names a ready one.
+    pub fn runtime(&self, vendor: Vendor) -> Result<Runtime> {
+        if let Some(folder) = cache::path_setting("DEVICERTL_RUNTIME") {
+            return Runtime::at(&folder.join(vendor.triple()), vendor);
+        }
+        Runtime::at(&self.products().join(vendor.triple()), vendor)
+    }
+
+    /// The NVIDIA runtime of the given `kind`.
+    pub fn runtime_of(&self, kind: RuntimeKind, tools: &Tools) -> Result<Runtime> {
+        match kind {
+            RuntimeKind::Devicertl => self.runtime(Vendor::Nvidia),
+            RuntimeKind::Upstream => Runtime::upstream(tools),
+        }
+    }
+
+    /// The simulator, brought up to date. `DEVICERTL_SIMULATOR` names a ready one.
+    pub fn simulator(&self) -> Result<Simulator> {
+        if let Some(folder) = cache::path_setting("DEVICERTL_SIMULATOR") {
+            return Simulator::at(&folder);
+        }
+        step("building the simulator", || {
+            output(self.cargo().args(["build", "--package", "ptxsim-cuda"]))
+        })?;
+        Simulator::at(&self.target.join("debug"))
+    }
+}

@@ -1,0 +1,113 @@
+//! A built device runtime: ours, or LLVM's for comparison.
+
+use crate::{Tools, apt, cache, output, step};
+use anyhow::{Result, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const UPSTREAM_PACKAGE: &str = "libomp-19-dev";
+const UPSTREAM_BITCODE: &str = "usr/lib/llvm-19/lib/libomptarget-nvptx-sm_70.bc";
+const UPSTREAM_ADAPTER: &str = include_str!("../assets/upstream.ll");
+
+/// Whose GPUs a runtime is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Vendor {
+    /// `sm_*` architectures.
+    Nvidia,
+    /// `gfx*` architectures.
+    Amd,
+}
+
+impl Vendor {
+    /// The maker of the architecture `arch`.
+    pub fn of(arch: &str) -> Self {
+        if arch.starts_with("gfx") {
+            Self::Amd
+        } else {
+            Self::Nvidia
+        }
+    }
+
+    /// The target triple, which also names the runtime's folder.
+    pub fn triple(self) -> &'static str {
+        match self {
+            Self::Nvidia => "nvptx64-nvidia-cuda",
+            Self::Amd => "amdgcn-amd-amdhsa",
+        }
+    }
+}
+
+/// Which device runtime to link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum RuntimeKind {
+    /// This project's
+    #[default]
+    Devicertl,
+    /// LLVM 19's, for comparison
+    Upstream,
+}
+
+/// A folder with the libraries that clang links into device code.
+#[derive(Clone, Debug)]
+pub struct Runtime {
+    folder: PathBuf,
+    vendor: Vendor,
+}
+
+impl Runtime {
+    /// The library that the device linker is given.
+    pub const ARCHIVE: &str = "libompdevice.a";
+    /// The library that clang links into each NVPTX translation unit.
+    pub const BITCODE: &str = "libomptarget-nvptx.bc";
+
+    /// The runtime in `folder`.
+    pub fn at(folder: &Path, vendor: Vendor) -> Result<Self> {
+        let folder = std::path::absolute(folder)?;
+        let archive = folder.join(Self::ARCHIVE);
+        ensure!(archive.exists(), "{} is missing", archive.display());
+        Ok(Self { folder, vendor })
+    }
+
+    /// LLVM 19's runtime from Debian, adapted to clang 22. It is downloaded once.
+    pub fn upstream(tools: &Tools) -> Result<Self> {
+        let name = format!(
+            "upstream-{}",
+            cache::key((UPSTREAM_BITCODE, UPSTREAM_ADAPTER))
+        );
+        let folder = cache::entry(&name, |folder| {
+            step("downloading LLVM's device runtime", || {
+                adapt_upstream(tools, folder)
+            })
+        })?;
+        Self::at(&folder, Vendor::Nvidia)
+    }
+
+    /// The folder, which is all that plain clang needs in `LIBRARY_PATH`.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Whose GPUs it is for.
+    pub fn vendor(&self) -> Vendor {
+        self.vendor
+    }
+}
+
+fn adapt_upstream(tools: &Tools, folder: &Path) -> Result<()> {
+    let package = tempfile::tempdir()?;
+    apt::unpack(UPSTREAM_PACKAGE, package.path())?;
+    let adapter = package.path().join("adapter.ll");
+    fs::write(&adapter, UPSTREAM_ADAPTER)?;
+    // The first module decides the data layout.
+    let modules = [adapter, package.path().join(UPSTREAM_BITCODE)];
+    let bitcode = folder.join(Runtime::BITCODE);
+    output(
+        tools
+            .llvm("llvm-link")
+            .args(modules)
+            .arg("-o")
+            .arg(&bitcode),
+    )?;
+    let archive = folder.join(Runtime::ARCHIVE);
+    output(tools.llvm("llvm-ar").arg("rcs").args([archive, bitcode])).map(drop)
+}

@@ -1,0 +1,11 @@
+//! `cargo xtask build`
+
+use anyhow::Result;
+use devicertl_toolkit::Vendor;
+
+pub fn run() -> Result<()> {
+    for vendor in [Vendor::Nvidia, Vendor::Amd] {
+        println!("{}", crate::project().runtime(vendor)?.folder().display());
+    }
+    Ok(())
+}

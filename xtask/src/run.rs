@@ -1,0 +1,58 @@
+//! `cargo xtask run`
+
+use anyhow::{Result, ensure};
+use devicertl_toolkit::{
+    Compiler, Language, Program, RunOptions, RuntimeKind, Tools, exit_code, requested_archs,
+};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    run: RunOptions,
+    /// The device runtime to link
+    #[arg(long, value_enum, default_value_t)]
+    runtime: RuntimeKind,
+    /// The program's C and C++ sources, objects and libraries
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// More arguments for clang, which come after the default -O2
+    #[arg(last = true)]
+    clang_args: Vec<OsString>,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    for file in &options.files {
+        ensure!(file.exists(), "{} does not exist", file.display());
+    }
+    let project = crate::project();
+    let tools = Tools::set_up()?;
+    let runtime = project.runtime_of(options.runtime, &tools)?;
+    let device = options.run.device(|| project.simulator())?;
+    let default_arch = requested_archs(&options.clang_args)
+        .is_empty()
+        .then(|| device.arch());
+    let compiler = Compiler::new(&tools, &runtime, default_arch.as_slice());
+
+    let folder = tempfile::tempdir()?;
+    let path = folder
+        .path()
+        .join(options.files[0].file_stem().unwrap_or("program".as_ref()));
+    let language = Language::of(&options.files);
+    let mut clang = compiler.command(language);
+    clang.arg("-O2").stdout(std::io::stderr());
+    // Line tables let a report name source lines, and do not change the code.
+    clang.args(options.run.check.then_some("-gline-tables-only"));
+    for file in &options.files {
+        clang.args(language.input(file));
+    }
+    clang
+        .args(&options.clang_args)
+        .args(["-lm", "-o"])
+        .arg(&path);
+    ensure!(clang.status()?.success(), "the program did not compile");
+
+    Ok(exit_code(Program::read(&path)?.command(device)?.status()?))
+}
