@@ -1,0 +1,194 @@
+//! Has cargo compile a crate and its dependencies to unoptimised bitcode.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value as Json;
+
+use crate::error::{Doing, Error, Result};
+use crate::llvm::{Context, Module};
+use crate::{Target, Toolchain};
+
+const RUSTC_FLAGS: [&str; 9] = [
+    // The device crate refuses to compile without this.
+    "--cfg=devicertl_lowered",
+    // Bitcode that is meant to be optimised but has met no pass, since `convergent` must come first.
+    "-Copt-level=3",
+    "-Cno-prepopulate-passes",
+    "-Clinker-plugin-lto",
+    "-Ccodegen-units=1",
+    // This pass copies a barrier into both arms of a branch.
+    "-Zmir-enable-passes=-JumpThreading",
+    // These names are valid in PTX, and none looks like a C++ name.
+    "-Csymbol-mangling-version=v0",
+    "-Zfewer-names",
+    "-Zunstable-options",
+];
+
+/// What a panic does.
+#[derive(Clone, Copy)]
+pub(crate) enum Panic {
+    Trap,
+    CallHandler,
+}
+
+/// A crate and how to compile it.
+pub(crate) struct DeviceCrate<'a> {
+    pub folder: &'a Path,
+    pub target: Target,
+    pub build_dir: &'a Path,
+    pub panic: Panic,
+}
+
+/// The libraries of a crate and of all that it depends on, `core` included.
+pub(crate) struct Rlibs(pub Vec<PathBuf>);
+
+impl DeviceCrate<'_> {
+    fn cargo(&self, toolchain: &Toolchain, subcommand: &str) -> Result<Command> {
+        let manifest = self.folder.join("Cargo.toml");
+        if !manifest.is_file() {
+            let folder = self.folder.display();
+            return Err(Error::new(format!("{folder} holds no Cargo.toml")));
+        }
+        let panic = match self.panic {
+            Panic::Trap => "-Cpanic=immediate-abort",
+            Panic::CallHandler => "-Cpanic=abort",
+        };
+        let chip = format!("-Ctarget-cpu={}", self.target.oldest_chip());
+        let flags = [&RUSTC_FLAGS[..], &[panic, &chip]].concat();
+        let mut cargo = toolchain.cargo();
+        cargo
+            .args([subcommand, "--quiet", "--lib", "--release"])
+            .args(["-Zbuild-std=core", "--target", self.target.triple()])
+            .arg("--manifest-path")
+            .arg(manifest)
+            .arg("--target-dir")
+            .arg(self.build_dir)
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+        Ok(cargo)
+    }
+
+    /// Compiles the crate. `arguments` go to `cargo rustc`.
+    pub fn compile(&self, toolchain: &Toolchain, arguments: &[&str]) -> Result<Rlibs> {
+        let output = self
+            .cargo(toolchain, "rustc")?
+            .args([
+                "--crate-type=rlib",
+                "--message-format=json-render-diagnostics",
+            ])
+            .args(arguments)
+            .stderr(Stdio::inherit())
+            .output()
+            .doing("start cargo")?;
+        if !output.status.success() {
+            return Err(self.failed("does not compile"));
+        }
+        // Build scripts' dependencies are reported too, but they lie outside the target's folder.
+        let is_device_rlib = |path: &PathBuf| {
+            path.extension()
+                .is_some_and(|extension| extension == "rlib")
+                && path
+                    .ancestors()
+                    .take(4)
+                    .any(|up| up.ends_with(self.target.triple()))
+        };
+        let mut rlibs = Vec::new();
+        for message in serde_json::Deserializer::from_slice(&output.stdout).into_iter() {
+            let message: Json = message.doing("read cargo's output")?;
+            let files = message["filenames"].as_array().into_iter().flatten();
+            let paths = files.filter_map(Json::as_str).map(PathBuf::from);
+            rlibs.extend(paths.filter(is_device_rlib));
+        }
+        // cargo reports in the order in which its jobs end, and the output must not depend on that.
+        rlibs.sort_by(|left, right| left.file_name().cmp(&right.file_name()));
+        Ok(Rlibs(rlibs))
+    }
+
+    fn failed(&self, how: &str) -> Error {
+        let (folder, triple) = (self.folder.display(), self.target.triple());
+        Error::new(format!("the crate in {folder} {how} for {triple}"))
+    }
+}
+
+impl Toolchain {
+    /// Runs clippy on a crate as it is compiled for `target`. Any warning is an error.
+    pub fn clippy(
+        &self,
+        crate_dir: &Path,
+        target: Target,
+        build_dir: &Path,
+        cargo_arguments: &[&str],
+    ) -> Result<()> {
+        let device_crate = DeviceCrate {
+            folder: crate_dir,
+            target,
+            build_dir,
+            panic: Panic::Trap,
+        };
+        let mut cargo = device_crate.cargo(self, "clippy")?;
+        cargo.args(cargo_arguments).args(["--", "-Dwarnings"]);
+        match cargo.status().doing("start cargo")?.success() {
+            true => Ok(()),
+            false => Err(device_crate.failed("does not pass clippy")),
+        }
+    }
+}
+
+impl Rlibs {
+    /// Joins all their code into one module.
+    pub fn link<'c>(&self, context: &'c Context) -> Result<Module<'c>> {
+        let mut whole = context.parse("")?;
+        for rlib in &self.0 {
+            for bitcode in bitcode_in(rlib).doing(format_args!("read {}", rlib.display()))? {
+                whole.absorb(context.parse(bitcode)?)?;
+            }
+        }
+        Ok(whole)
+    }
+
+    /// The source files of the crate and its local dependencies, from cargo's `.d` file.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let rules = self
+            .0
+            .iter()
+            .filter_map(|rlib| fs::read_to_string(rlib.with_extension("d")).ok());
+        rules.flat_map(|rule| prerequisites(&rule)).collect()
+    }
+}
+
+fn bitcode_in(rlib: &Path) -> std::io::Result<Vec<Vec<u8>>> {
+    let mut archive = ar::Archive::new(File::open(rlib)?);
+    let mut objects = Vec::new();
+    while let Some(mut member) = archive.next_entry().transpose()? {
+        if member.header().identifier().ends_with(b".o") {
+            let mut bytes = Vec::new();
+            member.read_to_end(&mut bytes)?;
+            // For AMDGPU, `compiler_builtins` comes as one chip's machine code.
+            if !bytes.starts_with(b"\x7fELF") {
+                objects.push(bytes);
+            }
+        }
+    }
+    Ok(objects)
+}
+
+/// The files after the colon of a Makefile rule, in which a space within a name is escaped.
+fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    let words = rule.replace("\\ ", "\0");
+    let files = words.split_ascii_whitespace().skip(1);
+    files.map(|file| file.replace('\0', " ").into()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prerequisites_keep_their_spaces() {
+        let files = prerequisites("/a\\ b/k.rlib: /a\\ b/src/lib.rs /é/x.rs\n");
+        assert_eq!(files, ["/a b/src/lib.rs", "/é/x.rs"].map(PathBuf::from));
+    }
+}

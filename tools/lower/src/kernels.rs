@@ -1,0 +1,163 @@
+//! Turns a crate of Rust kernels into PTX.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::cargo::{DeviceCrate, Panic};
+use crate::error::{Doing, Error, Result};
+use crate::llvm::{Context, Machine, Module, Unrolling};
+use crate::output::write_whole;
+use crate::rewrite::{self, DYNAMIC_SHARED_NAME};
+use crate::{Target, Toolchain};
+
+/// The chips that the pinned LLVM knows, from sm_70 up, each with a PTX version that has it.
+const ARCHITECTURES: [(&str, u32); 14] = [
+    ("sm_70", 70),
+    ("sm_72", 70),
+    ("sm_75", 70),
+    ("sm_80", 70),
+    ("sm_86", 71),
+    ("sm_87", 74),
+    ("sm_88", 90),
+    ("sm_89", 78),
+    ("sm_90", 78),
+    ("sm_100", 86),
+    ("sm_103", 88),
+    ("sm_110", 90),
+    ("sm_120", 87),
+    ("sm_121", 88),
+];
+
+/// What the CUDA driver gives to every module.
+const DRIVER_FUNCTIONS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
+
+/// A build of a `no_std` library crate that holds kernels.
+///
+/// In a `build.rs`, this leaves the PTX where `include_str!(concat!(env!("OUT_DIR"), "/dot.ptx"))`
+/// finds it:
+///
+/// ```no_run
+/// fn main() -> devicertl_lower::Result<()> {
+///     devicertl_lower::Kernels::new("kernels").write_to_out_dir("dot.ptx")
+/// }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Kernels {
+    crate_dir: PathBuf,
+    arch: String,
+    build_dir: Option<PathBuf>,
+    features: Vec<String>,
+}
+
+impl Kernels {
+    /// Starts a build of the crate whose `Cargo.toml` is in `crate_dir`.
+    pub fn new(crate_dir: impl Into<PathBuf>) -> Self {
+        Self {
+            crate_dir: crate_dir.into(),
+            arch: Target::Nvptx.oldest_chip().to_owned(),
+            build_dir: None,
+            features: Vec::new(),
+        }
+    }
+
+    /// Sets the oldest GPU that the PTX runs on. The default is `sm_70`.
+    #[must_use]
+    pub fn arch(mut self, arch: impl Into<String>) -> Self {
+        self.arch = arch.into();
+        self
+    }
+
+    /// Sets cargo's target folder. The default is in `OUT_DIR` for
+    /// [`write_to_out_dir`](Self::write_to_out_dir), and the crate's `target/device` otherwise.
+    #[must_use]
+    pub fn build_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.build_dir = Some(folder.into());
+        self
+    }
+
+    /// Turns on a feature of the crate.
+    #[must_use]
+    pub fn feature(mut self, name: impl Into<String>) -> Self {
+        self.features.push(name.into());
+        self
+    }
+
+    /// Builds the crate and returns its PTX.
+    pub fn compile(&self) -> Result<String> {
+        let (ptx, _) = self.build(&self.crate_dir.join("target/device"))?;
+        Ok(ptx)
+    }
+
+    /// For a build script: writes the PTX to `file_name` in `OUT_DIR`, and has cargo run the script
+    /// again when a source of the kernels changes.
+    pub fn write_to_out_dir(&self, file_name: &str) -> Result<()> {
+        let out_dir =
+            PathBuf::from(env::var("OUT_DIR").doing("read OUT_DIR outside a build script")?);
+        let (ptx, sources) = self.build(&out_dir.join("device"))?;
+        for source in sources.iter().chain([&self.crate_dir.join("Cargo.toml")]) {
+            println!("cargo::rerun-if-changed={}", source.display());
+        }
+        write_whole(&out_dir.join(file_name), ptx.as_bytes())
+    }
+
+    /// The PTX and the source files that it was made from.
+    fn build(&self, default_build_dir: &Path) -> Result<(String, Vec<PathBuf>)> {
+        let toolchain = Toolchain::find()?;
+        let machine = self.machine()?;
+        let device_crate = DeviceCrate {
+            folder: &self.crate_dir,
+            target: Target::Nvptx,
+            build_dir: self.build_dir.as_deref().unwrap_or(default_build_dir),
+            panic: Panic::CallHandler,
+        };
+        // Source lines for profilers and race reports. Fuller debug data turns ptxas's optimiser off.
+        let lines = "-Cdebuginfo=line-directives-only";
+        let features = self.features.join(",");
+        let rlibs = device_crate.compile(&toolchain, &["--features", &features, "--", lines])?;
+        let context = Context::new();
+        let ptx = lower(rlibs.link(&context)?, &machine)?;
+        Ok((ptx, rlibs.sources()))
+    }
+
+    fn machine(&self) -> Result<Machine> {
+        match ARCHITECTURES.iter().find(|(arch, _)| *arch == self.arch) {
+            Some((arch, ptx)) => Machine::new(Target::Nvptx, arch, &format!("+ptx{ptx}")),
+            None => Err(Error::new(format!(
+                "unknown architecture `{}`; choose one of {}",
+                self.arch,
+                ARCHITECTURES.map(|(arch, _)| arch).join(", ")
+            ))),
+        }
+    }
+}
+
+fn lower(mut module: Module<'_>, machine: &Machine) -> Result<String> {
+    rewrite::repair(&mut module, Target::Nvptx, machine, rewrite::is_unmangled)?;
+    if !module
+        .functions()
+        .iter()
+        .any(|function| function.is_kernel() && !function.is_local())
+    {
+        return Err(Error::new(
+            "the crate has no kernel; define one with `devicertl::kernel!`",
+        ));
+    }
+    module.run("default<O3>", machine, Unrolling::On)?;
+
+    let undefined = module
+        .symbols()
+        .filter(|symbol| !symbol.is_defined() && !symbol.is_intrinsic());
+    let faults: Vec<String> = undefined
+        .map(|symbol| symbol.name())
+        .filter(|name| name != DYNAMIC_SHARED_NAME && !DRIVER_FUNCTIONS.contains(&name.as_str()))
+        .map(|name| match name.ends_with("rust_begin_unwind") {
+            true => {
+                "a kernel can panic, but no handler is defined; add `devicertl::panic_handler!();`"
+                    .into()
+            }
+            false => format!("`{name}` is undefined, and the CUDA driver does not supply it"),
+        })
+        .collect();
+    Error::unless_empty("the kernels do not link", &faults)?;
+    module.into_assembly(machine)
+}

@@ -1,0 +1,24 @@
+//! Compiles Rust for a GPU and repairs what rustc gets wrong there.
+//!
+//! rustc knows neither shared memory nor that a barrier must not be duplicated. This crate runs the
+//! pinned compiler with its optimiser off, rewrites the IR with that compiler's own LLVM, optimises,
+//! and checks the result. The compiler and LLVM are found at run time, so any Rust can build it.
+//!
+//! [`Kernels`] turns a crate of kernels into PTX. [`Toolchain::build_runtime`] makes the bitcode
+//! libraries that clang links.
+
+mod cargo;
+mod error;
+mod kernels;
+mod llvm;
+mod output;
+mod rewrite;
+mod runtime;
+mod target;
+mod toolchain;
+
+pub use error::{Error, Result};
+pub use kernels::Kernels;
+pub use runtime::Runtime;
+pub use target::Target;
+pub use toolchain::{RUST_VERSION, Toolchain};

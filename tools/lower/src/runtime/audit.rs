@@ -1,0 +1,76 @@
+//! Checks the runtime against the export table and the rules of the GPU.
+
+use super::table::Table;
+use crate::error::{Error, Result};
+use crate::llvm::Module;
+use crate::rewrite::{self, DYNAMIC_SHARED_NAME};
+
+const HEADING: &str = "the runtime fails its audit";
+
+/// Parts of the mangled names of `core::panicking`, `core::fmt` and the panic handler.
+const PANIC_MACHINERY: [&str; 3] = ["4core9panicking", "4core3fmt", "rust_begin_unwind"];
+
+/// Checks that the exports are those of the table, and that names have the table's types.
+pub(super) fn interface(module: &Module<'_>, table: &Table<'_>) -> Result<()> {
+    let mut faults = Vec::new();
+    for name in table.names(|class| class.is_exported()) {
+        if !module
+            .symbol(name)
+            .is_some_and(|symbol| symbol.is_defined())
+        {
+            faults.push(format!(
+                "`{name}` is in the export table, but is not defined"
+            ));
+        }
+    }
+    for function in module.functions() {
+        let (name, ty) = (function.name(), function.type_text());
+        let is_listed = table.class(&name).is_some_and(|class| class.is_exported());
+        if function.is_defined() && !function.is_local() && !is_listed {
+            faults.push(format!(
+                "`{name}`, a `{ty}`, is exported, but is not in the export table"
+            ));
+        }
+    }
+    for declaration in table.declarations() {
+        let (name, listed) = (declaration.name(), declaration.type_text());
+        match module.symbol(&name).map(|symbol| symbol.type_text()) {
+            Some(actual) if actual != listed => faults.push(format!(
+                "`{name}` has the type `{actual}`, but the export table says `{listed}`"
+            )),
+            _ => {}
+        }
+    }
+    Error::unless_empty(HEADING, &faults)
+}
+
+/// Checks what the optimised code needs and holds.
+pub(super) fn contents(module: &Module<'_>, table: &Table<'_>) -> Result<()> {
+    module.verify()?;
+    let mut faults = Vec::new();
+    for symbol in module.symbols().filter(|symbol| !symbol.is_intrinsic()) {
+        let name = symbol.name();
+        if PANIC_MACHINERY.iter().any(|part| name.contains(part)) {
+            faults.push(format!("`{name}` is panic or formatting machinery"));
+        } else if !symbol.is_defined()
+            && table.class(&name).is_none()
+            && name != DYNAMIC_SHARED_NAME
+        {
+            faults.push(format!(
+                "`{name}` is undefined, and the export table does not import it"
+            ));
+        }
+        if !symbol.section().is_empty() {
+            faults.push(format!(
+                "`{name}` is left in the section `{}`",
+                symbol.section()
+            ));
+        }
+    }
+    for name in rewrite::lost_convergence(module) {
+        faults.push(format!(
+            "`{name}` makes a convergent call, but is not convergent"
+        ));
+    }
+    Error::unless_empty(HEADING, &faults)
+}

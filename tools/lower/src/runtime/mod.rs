@@ -1,0 +1,103 @@
+//! Builds the OpenMP runtime as the bitcode libraries that clang links.
+
+mod audit;
+mod optimise;
+mod package;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::cargo::{DeviceCrate, Panic, Rlibs};
+use crate::error::{Doing, Result};
+use crate::llvm::{Context, Machine};
+use crate::output::write_whole;
+use crate::{Target, Toolchain};
+use package::Packager;
+use table::Table;
+
+const EXPORT_TABLE: &str = "src/abi/exports.txt";
+const PER_UNIT_FILE: &str = "libomptarget-nvptx.bc";
+const ARCHIVE_FILE: &str = "libompdevice.a";
+
+/// One build of the OpenMP runtime.
+#[derive(Clone, Copy, Debug)]
+pub struct Runtime<'a> {
+    /// The crate, which has the feature `openmp` and the table `src/abi/exports.txt`.
+    pub crate_dir: &'a Path,
+    /// The GPU family.
+    pub target: Target,
+    /// cargo's target folder. Builds that share it compile `core` once.
+    pub build_dir: &'a Path,
+    /// Receives `libompdevice.a` and, for NVPTX, `libomptarget-nvptx.bc`.
+    pub out_dir: &'a Path,
+}
+
+impl Toolchain {
+    /// Compiles, repairs, optimises and audits the runtime, unless its libraries are up to date.
+    pub fn build_runtime(&self, runtime: &Runtime<'_>) -> Result<()> {
+        let device_crate = DeviceCrate {
+            folder: runtime.crate_dir,
+            target: runtime.target,
+            build_dir: runtime.build_dir,
+            panic: Panic::Trap,
+        };
+        let rlibs = device_crate.compile(self, &["--features", "openmp"])?;
+        let table_file = runtime.crate_dir.join(EXPORT_TABLE);
+        let table =
+            fs::read_to_string(&table_file).doing(format_args!("read {}", table_file.display()))?;
+
+        let stamp_file = runtime.stamp_file();
+        let stamp = || runtime.stamp(&rlibs, &table);
+        if fs::read_to_string(&stamp_file).is_ok_and(|last| last == stamp()) {
+            return Ok(());
+        }
+        runtime.lower(&rlibs, &table)?;
+        write_whole(&stamp_file, stamp().as_bytes())
+    }
+}
+
+impl Runtime<'_> {
+    fn lower(&self, rlibs: &Rlibs, table: &str) -> Result<()> {
+        let context = Context::new();
+        let table = &Table::parse(&context, table, self.target)?;
+        let machine = &Machine::new(self.target, self.target.oldest_chip(), "")?;
+        let mut module = rlibs.link(&context)?;
+        optimise::optimise(&mut module, table, self.target, machine)?;
+
+        let packager = Packager { table, machine };
+        let archive = package::archive(&packager.members(&module)?)?;
+        if self.target == Target::Nvptx {
+            let bitcode = packager.per_unit(&module)?.to_bitcode();
+            write_whole(&self.out_dir.join(PER_UNIT_FILE), &bitcode)?;
+        }
+        write_whole(&self.out_dir.join(ARCHIVE_FILE), &archive)
+    }
+
+    /// Each program that lowers keeps its own stamp for each place that it writes to.
+    fn stamp_file(&self) -> PathBuf {
+        let key = digest((env::current_exe().ok(), self.out_dir));
+        self.build_dir.join("lowered").join(key)
+    }
+
+    /// Changes whenever an input, an output or the lowering program itself does.
+    fn stamp(&self, rlibs: &Rlibs, table: &str) -> String {
+        let outputs = [PER_UNIT_FILE, ARCHIVE_FILE].map(|name| self.out_dir.join(name));
+        let program = env::current_exe().ok();
+        let files = rlibs.0.iter().chain(&outputs).chain(&program);
+        let modified = |file| fs::metadata(file).and_then(|file| file.modified()).ok();
+        digest((
+            files.map(|file| (file, modified(file))).collect::<Vec<_>>(),
+            table,
+        ))
+    }
+}
+
+fn digest(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
