@@ -3,6 +3,7 @@
 mod build;
 mod env;
 mod run;
+mod test;
 
 use clap::Parser;
 use devicertl_toolkit::Project;
@@ -17,6 +18,8 @@ enum Task {
     Build,
     /// Compile files into one program and run it on a GPU or the simulator
     Run(run::Options),
+    /// Run every check, or those that a filter names
+    Test(test::Options),
     /// Print the shell exports after which plain clang uses this runtime
     Env(env::Options),
 }
@@ -30,6 +33,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Run(options) => return run::run(&options).unwrap_or_else(fail),
         Task::Build => build::run(),
+        Task::Test(options) => test::run(&options),
         Task::Env(options) => env::run(&options),
     };
     result.map_or_else(fail, |()| ExitCode::SUCCESS)

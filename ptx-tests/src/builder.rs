@@ -1,0 +1,241 @@
+//! Compiling test programs. A program is compiled again only when an input has changed.
+
+use crate::{Area, TestProgram};
+use anyhow::{Context, Result, bail, ensure};
+use devicertl_toolkit::{Binary, Compiler, Language, Runtime, Tools, Vendor, cache, output};
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const EXECUTABLE: &str = "program";
+
+/// The ways in which every program is compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Build {
+    /// No optimizer, so none of OpenMPOpt's rewrites.
+    O0,
+    /// The usual build: the runtime is linked into each translation unit.
+    O2,
+    /// The same with debug information.
+    O2Debug,
+    /// The runtime is linked once, at the end.
+    O3Lto,
+}
+
+impl Build {
+    /// Every build.
+    pub const ALL: [Self; 4] = [Self::O0, Self::O2, Self::O2Debug, Self::O3Lto];
+
+    /// Its name in directives and in the names of tests.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::O0 => "O0",
+            Self::O2 => "O2",
+            Self::O2Debug => "O2-g",
+            Self::O3Lto => "O3-lto",
+        }
+    }
+
+    fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::O0 => &["-O0"],
+            Self::O2 => &["-O2"],
+            Self::O2Debug => &["-O2", "-g"],
+            Self::O3Lto => &["-O3", "-foffload-lto"],
+        }
+    }
+}
+
+impl std::str::FromStr for Build {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let build = Self::ALL.into_iter().find(|build| build.name() == name);
+        build.with_context(|| format!("{name} is not one of {:?}", Self::ALL.map(Self::name)))
+    }
+}
+
+/// Compiles programs against one runtime.
+#[derive(Debug)]
+pub struct Builder {
+    tools: Tools,
+    runtime: Runtime,
+    /// Changes when the runtime or clang does.
+    toolchain_key: String,
+    folder: PathBuf,
+}
+
+impl Builder {
+    /// A builder that keeps the newest executable of each program and build under `folder`.
+    pub fn new(tools: &Tools, runtime: &Runtime, folder: &Path) -> Result<Self> {
+        // The libraries may be rebuilt while tests are running, so those use a copy.
+        let mut files = Vec::new();
+        for entry in fs::read_dir(runtime.folder())? {
+            let entry = entry?;
+            if entry.file_name().as_encoded_bytes().starts_with(b"lib") {
+                files.push((entry.file_name(), fs::read(entry.path())?));
+            }
+        }
+        files.sort();
+        let clang = fs::metadata(tools.clang.program("clang"))?.modified()?;
+        let toolchain_key = cache::key((&files, clang));
+        let copy = newest(
+            &folder.join(runtime.vendor().triple()),
+            &toolchain_key,
+            |copy| {
+                files
+                    .iter()
+                    .try_for_each(|(name, bytes)| Ok(fs::write(copy.join(name), bytes)?))
+            },
+        )?;
+        Ok(Self {
+            tools: tools.clone(),
+            runtime: Runtime::at(&copy, runtime.vendor())?,
+            toolchain_key,
+            folder: folder.to_owned(),
+        })
+    }
+
+    /// The executable of `program` with an image for each of `archs`.
+    pub fn compile(&self, program: &TestProgram, build: Build, archs: &[&str]) -> Result<PathBuf> {
+        let compiler = Compiler::new(&self.tools, &self.runtime, archs);
+        let (mut flags, toolchain) = match program.area {
+            Area::Instructions => (Vec::new(), ""),
+            Area::OpenMp | Area::Checker => (compiler.flags(), &*self.toolchain_key),
+        };
+        flags.extend(build.flags().iter().map(OsString::from));
+        flags.extend(program.flags.iter().map(OsString::from));
+        let inputs = program.sources.iter().chain(&program.headers);
+        let inputs = inputs
+            .map(|path| Ok((path, fs::read(path)?)))
+            .collect::<Result<Vec<_>>>()?;
+        let key = cache::key((toolchain, &flags, inputs));
+
+        let variant = format!("{}-{}", build.name(), archs.join("-"));
+        let folder = newest(
+            &self.folder.join(&program.name).join(variant),
+            &key,
+            |folder| self.link(program, build, archs, &flags, folder),
+        )?;
+        Ok(folder.join(EXECUTABLE))
+    }
+
+    /// Fails unless building `program` fails with the messages that it names.
+    pub fn refuse(&self, program: &TestProgram, build: Build, archs: &[&str]) -> Result<()> {
+        let Err(error) = self.compile(program, build, archs) else {
+            bail!("it should not have linked");
+        };
+        let error = format!("{error:#}");
+        // The first line is the command, which names the program's files.
+        let (_, printed) = error.split_once('\n').unwrap_or_default();
+        for text in &program.link_errors {
+            ensure!(
+                printed.contains(text),
+                "the error does not say {text:?}: {error}"
+            );
+        }
+        Ok(())
+    }
+
+    fn link(
+        &self,
+        program: &TestProgram,
+        build: Build,
+        archs: &[&str],
+        flags: &[OsString],
+        folder: &Path,
+    ) -> Result<()> {
+        let language = Language::of(&program.sources);
+        let mut link = self.tools.llvm(language.driver());
+        link.args(flags);
+        let mut members = Vec::new();
+        for source in &program.sources {
+            let object = folder
+                .join(source.file_name().unwrap_or_default())
+                .with_added_extension("o");
+            if source.extension() == Some("ll".as_ref()) {
+                self.compile_device_ir(source, build, archs[0], &object)?;
+                link.arg("-Xoffload-linker").arg(object);
+            } else if program.archived.contains(source) {
+                let mut clang = self.tools.llvm(Language::of([source]).driver());
+                output(
+                    clang
+                        .args(flags)
+                        .arg("-c")
+                        .arg(source)
+                        .arg("-o")
+                        .arg(&object),
+                )?;
+                members.push(object);
+            } else {
+                link.args(language.input(source));
+            }
+        }
+        if !members.is_empty() {
+            let archive = folder.join("libpart.a");
+            output(
+                self.tools
+                    .llvm("llvm-ar")
+                    .arg("rcs")
+                    .arg(&archive)
+                    .args(members),
+            )?;
+            link.arg(archive);
+        }
+        let executable = folder.join(EXECUTABLE);
+        output(link.args(["-ldl", "-lm", "-o"]).arg(&executable))?;
+
+        if program.area != Area::Instructions {
+            let images = Binary::read(&executable)?
+                .context("clang wrote no executable")?
+                .images;
+            for arch in archs {
+                ensure!(
+                    images.iter().any(|image| image.arch == *arch),
+                    "it has no {arch} image"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Compiles IR as a front end other than clang would compile its device code.
+    fn compile_device_ir(
+        &self,
+        source: &Path,
+        build: Build,
+        arch: &str,
+        object: &Path,
+    ) -> Result<()> {
+        let vendor = self.runtime.vendor();
+        let mut clang = self.tools.llvm("clang");
+        clang
+            .arg(format!("--target={}", vendor.triple()))
+            .args(["-c", build.flags()[0]]);
+        if vendor == Vendor::Nvidia {
+            let mut cuda = OsString::from("--cuda-path=");
+            cuda.push(self.tools.cuda.view());
+            clang.arg(format!("-march={arch}")).arg(cuda);
+        }
+        if vendor == Vendor::Amd || build == Build::O3Lto {
+            clang.args(["-flto", "-nogpulib"]);
+        } else {
+            clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]);
+            clang.arg(self.runtime.folder().join(Runtime::BITCODE));
+        }
+        output(clang.arg(source).arg("-o").arg(object)).map(drop)
+    }
+}
+
+/// The entry `key` of a cache in `folder` that keeps no other.
+fn newest(folder: &Path, key: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    cache::entry_in(folder, key, |draft| {
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if !path.to_string_lossy().contains(key) {
+                fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path))?;
+            }
+        }
+        fill(draft)
+    })
+}

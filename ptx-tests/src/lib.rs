@@ -1,0 +1,14 @@
+//! The harness for the conformance programs: one suite for the simulator and for GPUs.
+//!
+//! A [`TestProgram`] is read from a file or a folder, compiled by a [`Builder`] in one of four
+//! [`Build`]s, and run once for each of its [`Case`]s. [`trials`] arranges that for all of them.
+
+mod builder;
+mod case;
+mod program;
+mod trials;
+
+pub use builder::{Build, Builder};
+pub use case::{Case, Finished, run_limited};
+pub use program::{Area, TestProgram};
+pub use trials::{Options, trial, trials};

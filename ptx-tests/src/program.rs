@@ -1,0 +1,233 @@
+//! Finding the test programs and reading their directives.
+
+use crate::{Build, Case};
+use anyhow::{Context, Result, bail, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// A folder of `ptx-tests/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    /// OpenMP programs, which test the runtime.
+    OpenMp,
+    /// OpenMP programs with faults for the checker to find, and their corrected twins.
+    Checker,
+    /// Host programs that load PTX through the driver, which test the simulator.
+    Instructions,
+}
+
+impl Area {
+    /// Every area.
+    pub const ALL: [Self; 3] = [Self::OpenMp, Self::Checker, Self::Instructions];
+
+    /// The folder's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenMp => "openmp",
+            Self::Checker => "checker",
+            Self::Instructions => "instructions",
+        }
+    }
+
+    /// Its programs in the checkout at `root`, by name.
+    pub fn programs(self, root: &Path) -> Result<Vec<TestProgram>> {
+        let entries = listing(&root.join("ptx-tests").join(self.name()))?;
+        let programs = entries
+            .iter()
+            .filter(|path| path.is_dir() || is_source(path));
+        programs.map(|path| TestProgram::read(path, self)).collect()
+    }
+}
+
+/// One source file or one folder of them, and what must happen when it is built and run.
+#[derive(Clone, Debug)]
+pub struct TestProgram {
+    /// Such as `openmp/team_geometry`.
+    pub name: String,
+    /// Which kind of program it is.
+    pub area: Area,
+    /// Its C and C++ files, and device code in `.ll` files.
+    pub sources: Vec<PathBuf>,
+    /// Those of `sources` that go into a static library.
+    pub archived: Vec<PathBuf>,
+    /// The headers that it may include: those beside its files and beside its folder.
+    pub headers: Vec<PathBuf>,
+    /// More arguments for clang.
+    pub flags: Vec<String>,
+    /// The builds that it is meant for.
+    pub builds: Vec<Build>,
+    /// Whether it must link for AMD GPUs too.
+    pub portable: bool,
+    /// If there are any, it must fail to build with a message that holds all of these.
+    pub link_errors: Vec<String>,
+    /// Its runs.
+    pub cases: Vec<Case>,
+}
+
+impl TestProgram {
+    /// Reads the file or folder at `path`.
+    pub fn read(path: &Path, area: Area) -> Result<Self> {
+        let own = if path.is_dir() {
+            listing(path)?
+        } else {
+            vec![path.to_owned()]
+        };
+        let beside = listing(path.parent().context("a program must be in a folder")?)?;
+        let headers = own
+            .iter()
+            .chain(&beside)
+            .filter(|path| path.is_file() && !is_source(path));
+        let mut program = Self {
+            name: format!(
+                "{}/{}",
+                area.name(),
+                path.file_stem().unwrap_or_default().display()
+            ),
+            area,
+            sources: own.iter().filter(|path| is_source(path)).cloned().collect(),
+            archived: Vec::new(),
+            headers: headers.cloned().collect(),
+            flags: Vec::new(),
+            builds: match area {
+                Area::Instructions => vec![Build::O2],
+                Area::OpenMp | Area::Checker => Build::ALL.to_vec(),
+            },
+            portable: area == Area::OpenMp,
+            link_errors: Vec::new(),
+            cases: Vec::new(),
+        };
+        ensure!(
+            !program.sources.is_empty(),
+            "{} has no sources",
+            path.display()
+        );
+        // What stands before the first RUN holds for every case.
+        let mut common = Case::default();
+        for source in program.sources.clone() {
+            for (line, number) in fs::read_to_string(&source)?.lines().zip(1..) {
+                program
+                    .apply(line, &source, &mut common)
+                    .with_context(|| format!("{}:{number}", source.display()))?;
+            }
+        }
+        if program.cases.is_empty() {
+            program.cases.push(common);
+        }
+        Ok(program)
+    }
+
+    fn apply(&mut self, line: &str, source: &Path, common: &mut Case) -> Result<()> {
+        let comment = line.trim_start().strip_prefix("// ");
+        let Some((name, value)) = comment.and_then(|comment| comment.split_once(':')) else {
+            return Ok(());
+        };
+        let text = || {
+            ensure!(!value.trim().is_empty(), "{name} needs a text to look for");
+            Ok(value.trim().to_owned())
+        };
+        let words = value.split_whitespace().map(str::to_owned);
+        let case = self.cases.last_mut().unwrap_or(&mut *common);
+        match name {
+            "RUN" => self.cases.push(Case {
+                arguments: words.collect(),
+                ..common.clone()
+            }),
+            "ENV" => {
+                for word in words {
+                    let (name, value) = word.split_once('=').context("ENV takes NAME=VALUE")?;
+                    case.environment.push((name.to_owned(), value.to_owned()));
+                }
+            }
+            "PRINTS" => case.prints.push(text()?),
+            "STOPS" => case.stops.push(text()?),
+            "REPORTS" => case.reports.push(text()?),
+            "LINK-ERROR" => self.link_errors.push(text()?),
+            "FLAGS" => self.flags.extend(words),
+            "ARCHIVE" => self.archived.push(source.to_owned()),
+            "BUILDS" => {
+                self.builds = words.map(|word| word.parse()).collect::<Result<_>>()?;
+                ensure!(!self.builds.is_empty(), "BUILDS needs at least one build");
+            }
+            "TARGETS" => {
+                ensure!(value.trim() == "nvptx", "TARGETS takes nvptx");
+                self.portable = false;
+            }
+            "SAFETY" | "CONVERGENCE" => {}
+            // A misspelt directive would quietly check nothing.
+            _ if name.len() > 2
+                && name
+                    .bytes()
+                    .all(|b| b.is_ascii_uppercase() || b"-_".contains(&b)) =>
+            {
+                bail!("unknown directive {name}")
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The cases that mean something on a GPU, where a fault planted for the checker may hang.
+    pub fn hardware_cases(&self) -> impl Iterator<Item = &Case> {
+        let planted = |case: &Case| self.area == Area::Checker && !case.stops.is_empty();
+        self.cases
+            .iter()
+            .filter(move |case| case.reports.is_empty() && !planted(case))
+    }
+}
+
+fn is_source(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| ["c", "cpp", "ll"].iter().any(|known| extension == *known))
+}
+
+fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries =
+        fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?;
+    let mut paths = entries
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<TestProgram> {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("x.c");
+        fs::write(&path, text)?;
+        TestProgram::read(&path, Area::OpenMp)
+    }
+
+    #[test]
+    fn lines_before_the_first_run_hold_for_every_case() {
+        let text = "// ENV: A=1\r\n// RUN: one\r\n// STOPS: x: y\r\n// RUN:\r\n// ENV: B=2\r\n// BUILDS: O0";
+        let program = read(text).unwrap();
+        let [first, second] = &program.cases[..] else {
+            panic!("{program:?}")
+        };
+        assert_eq!(
+            (&first.arguments[..], &first.stops[..]),
+            (&["one".into()][..], &["x: y".into()][..])
+        );
+        assert_eq!((first.environment.len(), second.environment.len()), (1, 2));
+        assert!(second.arguments.is_empty() && second.stops.is_empty());
+        assert_eq!(program.builds, [Build::O0]);
+    }
+
+    #[test]
+    fn a_directive_that_would_check_nothing_is_refused() {
+        for line in [
+            "// PRINT: x",
+            "// STOPS:",
+            "// BUILDS: O1",
+            "// BUILDS:",
+            "// ENV: A",
+        ] {
+            let error = read(&format!("\n{line}")).unwrap_err();
+            assert!(error.to_string().ends_with("x.c:2"), "{line}: {error}");
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Which builds of which programs make up the suite.
+
+use crate::{Area, Build, Builder, TestProgram};
+use anyhow::{Result, anyhow};
+use devicertl_toolkit::{Device, DeviceKind, Project, RunOptions, RuntimeKind, Tools, Vendor};
+use libtest_mimic::Trial;
+use std::sync::{Arc, OnceLock};
+
+const NVIDIA_ARCHS: [u32; 4] = [75, 80, 90, 100];
+const AMD_ARCHS: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
+const DEFAULT_SEEDS: u64 = 2;
+
+/// How to run the suite.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Options {
+    /// Where kernels run
+    #[arg(long, value_enum, default_value = "sim")]
+    pub device: DeviceKind,
+    /// The device runtime to link
+    #[arg(long, value_enum, default_value_t)]
+    pub runtime: RuntimeKind,
+    /// How many seeds to run each build with under the checker [default: 2; with upstream, 0]
+    #[arg(long, value_name = "N")]
+    pub seeds: Option<u64>,
+    /// Make every build for each of these, such as 90 or 75,80,90,100 [default: one each, in turn]
+    #[arg(long, value_delimiter = ',')]
+    pub sm: Vec<u32>,
+}
+
+/// What the trials share. Each part is made by the first trial that needs it.
+struct Suite {
+    project: Project,
+    options: Options,
+    nvidia: OnceLock<Result<Builder>>,
+    amd: OnceLock<Result<Builder>>,
+    device: OnceLock<Result<Device>>,
+}
+
+/// A trial for each build of each program, named like `openmp/team_geometry/O2/sm_90`.
+pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
+    let suite = Arc::new(Suite {
+        project: project.clone(),
+        options: options.clone(),
+        nvidia: OnceLock::new(),
+        amd: OnceLock::new(),
+        device: OnceLock::new(),
+    });
+    let chosen = match options.device {
+        DeviceKind::Gpu => vec![suite.device()?.sm()],
+        DeviceKind::Sim => options.sm.clone(),
+    };
+    let mut trials = Vec::new();
+    for area in Area::ALL {
+        for program in area.programs(project.root())? {
+            let program = Arc::new(program);
+            for variant in variants(&program, &chosen) {
+                let (suite, program) = (suite.clone(), program.clone());
+                let name = format!(
+                    "{}/{}/sm_{}",
+                    program.name,
+                    variant.build.name(),
+                    variant.sm
+                );
+                trials.push(trial(name, move || suite.test(&program, variant)));
+            }
+            let is_ours = options.runtime == RuntimeKind::Devicertl;
+            if program.portable && program.link_errors.is_empty() && is_ours {
+                let (suite, build) = (
+                    suite.clone(),
+                    program.builds[turn(&program) % program.builds.len()],
+                );
+                trials.push(trial(
+                    format!("{}/{}/amdgcn", program.name, build.name()),
+                    move || {
+                        suite
+                            .builder(Vendor::Amd)?
+                            .compile(&program, build, &AMD_ARCHS)
+                            .map(drop)
+                    },
+                ));
+            }
+        }
+    }
+    Ok(trials)
+}
+
+/// A trial that shows an error with all its causes.
+pub fn trial(name: impl Into<String>, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, || test().map_err(|error| format!("{error:#}").into()))
+}
+
+#[derive(Clone, Copy)]
+struct Variant {
+    build: Build,
+    sm: u32,
+    /// False if the same build runs for another architecture, and this one only has to link.
+    runs: bool,
+}
+
+/// Pairs builds with architectures. By default a program meets each build and each architecture
+/// once, and the pairing differs between programs, so the suite as a whole meets every pair.
+fn variants(program: &TestProgram, chosen: &[u32]) -> Vec<Variant> {
+    let builds = &program.builds;
+    if chosen.is_empty() && program.area == Area::OpenMp {
+        let variant = |index: usize| Variant {
+            build: builds[index % builds.len()],
+            sm: NVIDIA_ARCHS[(index + turn(program)) % NVIDIA_ARCHS.len()],
+            runs: index < builds.len(),
+        };
+        return (0..NVIDIA_ARCHS.len()).map(variant).collect();
+    }
+    let sms = if chosen.is_empty() { &[90] } else { chosen };
+    let for_build = |&build| {
+        sms.iter().map(move |&sm| Variant {
+            build,
+            sm,
+            runs: true,
+        })
+    };
+    builds.iter().flat_map(for_build).collect()
+}
+
+/// A number that differs between programs and does not change when others are added.
+fn turn(program: &TestProgram) -> usize {
+    program.name.bytes().map(usize::from).sum()
+}
+
+impl Suite {
+    fn builder(&self, vendor: Vendor) -> Result<&Builder> {
+        let cell = match vendor {
+            Vendor::Nvidia => &self.nvidia,
+            Vendor::Amd => &self.amd,
+        };
+        shared(cell, || {
+            let tools = Tools::set_up()?;
+            let (runtime, folder) = match self.options.runtime {
+                RuntimeKind::Devicertl => (self.project.runtime(vendor)?, "tests"),
+                kind => (self.project.runtime_of(kind, &tools)?, "tests-upstream"),
+            };
+            Builder::new(&tools, &runtime, &self.project.products().join(folder))
+        })
+    }
+
+    fn device(&self) -> Result<&Device> {
+        let options = RunOptions {
+            device: Some(self.options.device),
+            ..RunOptions::default()
+        };
+        shared(&self.device, || options.device(|| self.project.simulator()))
+    }
+
+    fn test(&self, program: &TestProgram, Variant { build, sm, runs }: Variant) -> Result<()> {
+        let (builder, arch) = (self.builder(Vendor::Nvidia)?, format!("sm_{sm}"));
+        if !program.link_errors.is_empty() {
+            return builder.refuse(program, build, &[&arch]);
+        }
+        let executable = builder.compile(program, build, &[&arch])?;
+        if !runs {
+            return Ok(());
+        }
+        let device = self.device()?;
+        let Device::Simulator(simulator, _) = device else {
+            return program
+                .hardware_cases()
+                .try_for_each(|case| case.run(&executable, device));
+        };
+        let simulated = |check, seed| {
+            let simulation = devicertl_toolkit::Simulation {
+                check,
+                seed,
+                sm,
+                stats: None,
+            };
+            Device::Simulator(simulator.clone(), simulation)
+        };
+        let seeds = match (program.area, self.options.runtime) {
+            (Area::Instructions, _) => 0,
+            (_, RuntimeKind::Upstream) => self.options.seeds.unwrap_or(0),
+            (_, RuntimeKind::Devicertl) => self.options.seeds.unwrap_or(DEFAULT_SEEDS),
+        };
+        for case in &program.cases {
+            case.run(&executable, &simulated(!case.reports.is_empty(), 0))?;
+            // Each build has seeds of its own.
+            for seed in 1..=seeds {
+                case.run(&executable, &simulated(true, build as u64 * seeds + seed))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn shared<T>(cell: &OnceLock<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    let mut first = false;
+    let made = cell.get_or_init(|| {
+        first = true;
+        make()
+    });
+    made.as_ref().map_err(|error| match first {
+        true => anyhow!("{error:#}"),
+        false => anyhow!("{error}, as an earlier test shows"),
+    })
+}

@@ -1,0 +1,81 @@
+//! `cargo xtask test`
+
+use anyhow::{Result, ensure};
+use devicertl_toolkit::{RuntimeKind, Tools, output};
+use libtest_mimic::{Arguments, Trial};
+use ptx_tests::trial;
+use std::num::NonZero;
+use std::sync::Mutex;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only the checks whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    filters: Vec<String>,
+    /// Leave out the checks whose names contain this
+    #[arg(long, value_name = "FILTER")]
+    skip: Vec<String>,
+    /// Print the names and run nothing
+    #[arg(long)]
+    list: bool,
+    /// How many checks to run at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    suite: ptx_tests::Options,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut trials = Vec::new();
+    if options.suite.runtime == RuntimeKind::Devicertl {
+        trials.extend(cargo_trials());
+    }
+    trials.extend(ptx_tests::trials(&crate::project(), &options.suite)?);
+
+    let contains =
+        |trial: &Trial, words: &[String]| words.iter().any(|word| trial.name().contains(word));
+    trials.retain(|trial| options.filters.is_empty() || contains(trial, &options.filters));
+    trials.retain(|trial| !contains(trial, &options.skip));
+    ensure!(
+        !trials.is_empty(),
+        "no check has such a name; --list prints the names"
+    );
+    if !options.list {
+        Tools::set_up()?;
+    }
+    let arguments = Arguments {
+        list: options.list,
+        test_threads: options.jobs.map(NonZero::get),
+        ..Arguments::default()
+    };
+    let failed = libtest_mimic::run(&arguments, trials).num_failed;
+    ensure!(failed == 0, "{failed} of the checks failed");
+    Ok(())
+}
+
+fn cargo_trials() -> Vec<Trial> {
+    vec![
+        cargo("cargo/fmt", "fmt --all --check"),
+        cargo("cargo/check", "check --locked --workspace"),
+        cargo(
+            "cargo/clippy",
+            "clippy --workspace --all-targets --all-features -- -D warnings",
+        ),
+        cargo("cargo/doc", "doc --workspace --no-deps --lib"),
+        cargo("cargo/test", "test --workspace --no-fail-fast"),
+    ]
+}
+
+fn cargo(name: &str, arguments: &'static str) -> Trial {
+    trial(name, move || {
+        // Cargo uses every core by itself.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
+        let mut cargo = crate::project().cargo();
+        cargo
+            .arg("--quiet")
+            .args(arguments.split(' '))
+            .env("RUSTDOCFLAGS", "-D warnings");
+        output(&mut cargo).map(drop)
+    })
+}
