@@ -3,6 +3,7 @@
 mod build;
 mod env;
 mod run;
+mod rust_src;
 mod test;
 
 use clap::Parser;
@@ -30,7 +31,14 @@ fn project() -> Project {
 }
 
 fn main() -> ExitCode {
-    let result = match Task::parse() {
+    let task = Task::parse();
+    match rust_src::substitute() {
+        // SAFETY: no other thread is running.
+        Ok(Some(library)) => unsafe { std::env::set_var(rust_src::SETTING, library) },
+        Ok(None) => {}
+        Err(error) => return fail(error),
+    }
+    let result = match task {
         Task::Run(options) => return run::run(&options).unwrap_or_else(fail),
         Task::Build => build::run(),
         Task::Test(options) => test::run(&options),

@@ -1,6 +1,7 @@
 //! `cargo xtask test`
 
 use anyhow::{Result, ensure};
+use devicertl_lower::{Target, Toolchain};
 use devicertl_toolkit::{RuntimeKind, Tools, output};
 use libtest_mimic::{Arguments, Trial};
 use ptx_tests::trial;
@@ -61,9 +62,21 @@ fn cargo_trials() -> Vec<Trial> {
             "cargo/clippy",
             "clippy --workspace --all-targets --all-features -- -D warnings",
         ),
+        trial("cargo/clippy-device", clippy_for_devices),
         cargo("cargo/doc", "doc --workspace --no-deps --lib"),
         cargo("cargo/test", "test --workspace --no-fail-fast"),
     ]
+}
+
+fn clippy_for_devices() -> Result<()> {
+    let (project, rust) = (crate::project(), Toolchain::find()?);
+    for target in Target::ALL {
+        for features in ["", "openmp"] {
+            let arguments = ["--features", features];
+            rust.clippy(project.root(), target, &project.device_target(), &arguments)?;
+        }
+    }
+    Ok(())
 }
 
 fn cargo(name: &str, arguments: &'static str) -> Trial {

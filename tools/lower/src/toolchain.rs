@@ -59,7 +59,7 @@ impl Toolchain {
 
     fn require_sources(&self) -> Result<()> {
         let core = self.sysroot.join("lib/rustlib/src/rust/library/core");
-        if !core.exists() {
+        if !core.exists() && env::var_os("__CARGO_TESTS_ONLY_SRC_ROOT").is_none() {
             let outcome = Command::new("rustup")
                 .args(["component", "add", "rust-src", "--toolchain", RUST_VERSION])
                 .stdout(Stdio::null())

@@ -2,6 +2,7 @@
 
 use crate::{Runtime, RuntimeKind, Simulator, Tools, Vendor, cache, output, step};
 use anyhow::Result;
+use devicertl_lower::Toolchain;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -32,6 +33,11 @@ impl Project {
         &self.target
     }
 
+    /// Cargo's target folder for device code. All builds share it, so `core` is compiled once.
+    pub fn device_target(&self) -> PathBuf {
+        self.target.join("device")
+    }
+
     /// `target/devicertl`, which holds everything that the commands make.
     pub fn products(&self) -> PathBuf {
         self.target.join("devicertl")
@@ -51,7 +57,21 @@ impl Project {
         if let Some(folder) = cache::path_setting("DEVICERTL_RUNTIME") {
             return Runtime::at(&folder.join(vendor.triple()), vendor);
         }
-        Runtime::at(&self.products().join(vendor.triple()), vendor)
+        let folder = self.products().join(vendor.triple());
+        step("building the device runtime", || {
+            self.build_runtime(vendor, &folder)
+        })?;
+        Runtime::at(&folder, vendor)
+    }
+
+    /// Builds our runtime for `vendor` into `folder`.
+    pub fn build_runtime(&self, vendor: Vendor, folder: &Path) -> Result<()> {
+        Ok(Toolchain::find()?.build_runtime(&devicertl_lower::Runtime {
+            crate_dir: &self.root,
+            target: vendor.target(),
+            build_dir: &self.device_target(),
+            out_dir: folder,
+        })?)
     }
 
     /// The NVIDIA runtime of the given `kind`.

@@ -2,6 +2,7 @@
 
 use crate::{Tools, apt, cache, output, step};
 use anyhow::{Result, ensure};
+use devicertl_lower::Target;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -30,9 +31,13 @@ impl Vendor {
 
     /// The target triple, which also names the runtime's folder.
     pub fn triple(self) -> &'static str {
+        self.target().triple()
+    }
+
+    pub(crate) fn target(self) -> Target {
         match self {
-            Self::Nvidia => "nvptx64-nvidia-cuda",
-            Self::Amd => "amdgcn-amd-amdhsa",
+            Self::Nvidia => Target::Nvptx,
+            Self::Amd => Target::Amdgcn,
         }
     }
 }
