@@ -12,6 +12,7 @@ const DEFAULT_SEEDS: u64 = 2;
 
 /// How to run the suite.
 #[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
 pub struct Options {
     /// Where kernels run
     #[arg(long, value_enum, default_value = "sim")]
