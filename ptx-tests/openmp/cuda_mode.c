@@ -13,17 +13,18 @@ int main(void) {
 #pragma omp target teams distribute num_teams(2) thread_limit(96)
   for (int r = 0; r < ROWS; r++) {
     stay_generic();
-    int tile[N];
-#pragma omp allocate(tile) allocator(omp_pteam_mem_alloc)
-#pragma omp parallel firstprivate(r) num_threads(37)
+    int tile[N], row;
+#pragma omp allocate(tile, row) allocator(omp_pteam_mem_alloc)
+    row = r;
+#pragma omp parallel num_threads(37)
     {
       EQUAL(1, omp_get_level());
 #pragma omp for
       for (int i = 0; i < N; i++)
-        tile[i] = r * N + i;
+        tile[i] = row * N + i;
 #pragma omp for schedule(dynamic, 4)
       for (int i = 0; i < N; i++)
-        cells[r][i] = tile[N - 1 - i];
+        cells[row][i] = tile[N - 1 - i];
     }
     EQUAL(r * N, cells[r][N - 1]);
   }

@@ -1,6 +1,7 @@
 // dist_schedule keeps its round-robin mapping for constant and run-time chunks,
 // also those that equal the block size. Without it any mapping will do, in every
 // loop shape, as long as each iteration runs once.
+// FLAGS: -Wno-pass-failed
 #include "launch.h"
 
 enum { N = 64 * 7 + 9, ROWS = 7, COLUMNS = 13, LAYERS = 5 };

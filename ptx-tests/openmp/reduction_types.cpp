@@ -1,5 +1,6 @@
 // Reductions of items whose sizes are not multiples of a shuffle's, of floating
 // point with every operator, and of a class that counts its own lifetimes.
+// FLAGS: -Wno-pass-failed
 #include "launch.h"
 
 enum { N = 211 };

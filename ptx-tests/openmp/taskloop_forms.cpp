@@ -1,5 +1,6 @@
 // How taskloop cuts a loop under each clause, its empty and backward loops, and
 // task reductions that nest, span arrays or need the original item.
+// FLAGS: -Wno-pass-failed
 #include "device_check.h"
 #include "launch.h"
 
