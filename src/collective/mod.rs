@@ -1,0 +1,3 @@
+//! Warp, team and grid algorithms, written once for any [`Gpu`](crate::gpu::Gpu).
+
+pub mod fold;

@@ -1,0 +1,272 @@
+//! NVIDIA GPUs from sm_70 up.
+
+use core::arch::asm;
+use core::ffi::{CStr, c_char};
+
+use super::{Axis, Gpu, Lanes32, Scope, SharedStatic};
+
+const WARP_SIZE: u32 = 32;
+/// The last operand of a shuffle whose only segment is the whole warp.
+const LAST_LANE: u32 = WARP_SIZE - 1;
+
+const BLOCK_BARRIER: u32 = 0;
+/// The last of the sixteen, to stay clear of the low numbers that users' own assembly picks.
+const WARPS_BARRIER: u32 = 15;
+
+/// Short next to a round trip to the L2 cache, which is what most waits are for.
+const PAUSE_NANOSECONDS: u32 = 64;
+
+#[unsafe(link_section = ".devicertl.dynamic_shared")]
+static mut DYNAMIC_SHARED: [u128; 0] = [];
+
+macro_rules! special_registers {
+    ($($name:ident = $register:literal,)*) => {
+        unsafe extern "C" {
+            $(
+                #[link_name = concat!("llvm.nvvm.read.ptx.sreg.", $register)]
+                safe fn $name() -> u32;
+            )*
+        }
+    };
+}
+
+special_registers! {
+    laneid = "laneid", lanemask_lt = "lanemask.lt",
+    tid_x = "tid.x", tid_y = "tid.y", tid_z = "tid.z",
+    ntid_x = "ntid.x", ntid_y = "ntid.y", ntid_z = "ntid.z",
+    ctaid_x = "ctaid.x", ctaid_y = "ctaid.y", ctaid_z = "ctaid.z",
+    nctaid_x = "nctaid.x", nctaid_y = "nctaid.y", nctaid_z = "nctaid.z",
+}
+
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.read.ptx.sreg.globaltimer"]
+    safe fn globaltimer() -> u64;
+    #[link_name = "llvm.nvvm.activemask"]
+    safe fn activemask() -> u32;
+    #[link_name = "llvm.nvvm.bar.warp.sync"]
+    fn bar_warp_sync(mask: u32);
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    fn shfl_sync_idx(mask: u32, value: u32, source: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.down.i32"]
+    fn shfl_sync_down(mask: u32, value: u32, distance: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.vote.ballot.sync"]
+    fn vote_ballot_sync(mask: u32, vote: bool) -> u32;
+    #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
+    fn barrier_sync(barrier: u32);
+    #[link_name = "llvm.nvvm.barrier.cta.sync.count"]
+    fn barrier_sync_count(barrier: u32, threads: u32);
+    #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.all"]
+    fn barrier_sync_aligned(barrier: u32);
+    #[link_name = "llvm.nvvm.barrier.cta.red.or.aligned.all"]
+    fn barrier_red_or_aligned(barrier: u32, vote: bool) -> bool;
+    #[link_name = "llvm.nvvm.nanosleep"]
+    safe fn nanosleep(nanoseconds: u32);
+    #[link_name = "llvm.nvvm.isspacep.local"]
+    safe fn isspacep_local(address: *const u8) -> bool;
+    #[link_name = "llvm.trap"]
+    safe fn trap() -> !;
+
+    safe fn malloc(bytes: usize) -> *mut u8;
+    fn free(block: *mut u8);
+    fn vprintf(format: *const c_char, arguments: *const u64) -> i32;
+
+    /// Only the bitcode step defines this, so a build that skips it does not link.
+    safe fn devicertl_lowering_was_skipped();
+}
+
+/// NVIDIA GPUs from sm_70 up.
+#[derive(Clone, Copy, Debug)]
+pub struct Nvptx;
+
+#[inline]
+fn along(axis: Axis, x: u32, y: u32, z: u32) -> u32 {
+    match axis {
+        Axis::X => x,
+        Axis::Y => y,
+        Axis::Z => z,
+    }
+}
+
+impl Gpu for Nvptx {
+    type Lanes = Lanes32;
+
+    const HAS_INDEPENDENT_LANES: bool = true;
+
+    #[inline]
+    fn warp_size() -> u32 {
+        WARP_SIZE
+    }
+
+    #[inline]
+    fn lane_id() -> u32 {
+        laneid()
+    }
+
+    #[inline]
+    fn thread_id(axis: Axis) -> u32 {
+        along(axis, tid_x(), tid_y(), tid_z())
+    }
+
+    #[inline]
+    fn block_dim(axis: Axis) -> u32 {
+        along(axis, ntid_x(), ntid_y(), ntid_z())
+    }
+
+    #[inline]
+    fn block_id(axis: Axis) -> u32 {
+        along(axis, ctaid_x(), ctaid_y(), ctaid_z())
+    }
+
+    #[inline]
+    fn grid_dim(axis: Axis) -> u32 {
+        along(axis, nctaid_x(), nctaid_y(), nctaid_z())
+    }
+
+    #[inline]
+    fn launch_id() -> u64 {
+        let id;
+        // SAFETY: reads a special register. LLVM's intrinsic for it has only 32 bits.
+        unsafe { asm!("mov.u64 {}, %gridid;", out(reg64) id, options(pure, nomem, nostack)) };
+        id
+    }
+
+    #[inline]
+    fn active_lanes() -> Lanes32 {
+        Lanes32(activemask())
+    }
+
+    #[inline]
+    fn lanes_below() -> Lanes32 {
+        Lanes32(lanemask_lt())
+    }
+
+    #[inline]
+    unsafe fn sync_warp(lanes: Lanes32) {
+        devicertl_lowering_was_skipped();
+        // SAFETY: the caller's promise is the instruction's requirement.
+        unsafe { bar_warp_sync(lanes.0) }
+    }
+
+    #[inline]
+    unsafe fn shuffle(lanes: Lanes32, value: u32, source: u32) -> u32 {
+        devicertl_lowering_was_skipped();
+        // SAFETY: the caller's promise is the instruction's requirement.
+        unsafe { shfl_sync_idx(lanes.0, value, source, LAST_LANE) }
+    }
+
+    #[inline]
+    unsafe fn shuffle_down(lanes: Lanes32, value: u32, distance: u32) -> u32 {
+        devicertl_lowering_was_skipped();
+        // SAFETY: the caller's promise is the instruction's requirement.
+        unsafe { shfl_sync_down(lanes.0, value, distance, LAST_LANE) }
+    }
+
+    #[inline]
+    unsafe fn ballot(lanes: Lanes32, vote: bool) -> Lanes32 {
+        devicertl_lowering_was_skipped();
+        // SAFETY: the caller's promise is the instruction's requirement.
+        Lanes32(unsafe { vote_ballot_sync(lanes.0, vote) })
+    }
+
+    #[inline]
+    unsafe fn sync_block() {
+        devicertl_lowering_was_skipped();
+        // SAFETY: the caller's promise is the instruction's requirement.
+        unsafe { barrier_sync(BLOCK_BARRIER) }
+    }
+
+    #[inline]
+    unsafe fn sync_block_aligned() {
+        devicertl_lowering_was_skipped();
+        // SAFETY: the caller's promise is the instruction's requirement.
+        unsafe { barrier_sync_aligned(BLOCK_BARRIER) }
+    }
+
+    #[inline]
+    unsafe fn sync_block_any(vote: bool) -> bool {
+        devicertl_lowering_was_skipped();
+        // SAFETY: the caller's promise is the instruction's requirement.
+        unsafe { barrier_red_or_aligned(BLOCK_BARRIER, vote) }
+    }
+
+    #[inline]
+    unsafe fn try_sync_warps(warps: u32) -> bool {
+        devicertl_lowering_was_skipped();
+        // SAFETY: the caller's promise is the instruction's requirement, and it counts whole warps.
+        unsafe { barrier_sync_count(WARPS_BARRIER, warps * WARP_SIZE) };
+        true
+    }
+
+    #[inline]
+    fn fence(scope: Scope) {
+        // SAFETY: a fence has no operands. rustc's own is always system-wide.
+        unsafe {
+            match scope {
+                Scope::Team => asm!("fence.acq_rel.cta;", options(nostack)),
+                Scope::Device => asm!("fence.acq_rel.gpu;", options(nostack)),
+                Scope::System => asm!("fence.acq_rel.sys;", options(nostack)),
+            }
+        }
+    }
+
+    #[inline]
+    fn fence_sequential(scope: Scope) {
+        // SAFETY: a fence has no operands.
+        unsafe {
+            match scope {
+                Scope::Team => asm!("fence.sc.cta;", options(nostack)),
+                Scope::Device => asm!("fence.sc.gpu;", options(nostack)),
+                Scope::System => asm!("fence.sc.sys;", options(nostack)),
+            }
+        }
+    }
+
+    #[inline]
+    fn pause() {
+        nanosleep(PAUSE_NANOSECONDS);
+    }
+
+    #[inline]
+    fn shared<T>(variable: &'static SharedStatic<T>) -> *mut T {
+        devicertl_lowering_was_skipped();
+        variable.address()
+    }
+
+    #[inline]
+    fn dynamic_shared() -> *mut u8 {
+        devicertl_lowering_was_skipped();
+        (&raw mut DYNAMIC_SHARED).cast()
+    }
+
+    #[inline]
+    fn is_private(address: *const u8) -> bool {
+        isspacep_local(address)
+    }
+
+    #[inline]
+    fn allocate(bytes: usize) -> *mut u8 {
+        malloc(bytes)
+    }
+
+    #[inline]
+    unsafe fn free(block: *mut u8) {
+        // SAFETY: by the caller's promise the block came from `malloc`.
+        unsafe { free(block) }
+    }
+
+    #[inline]
+    fn clock() -> u64 {
+        globaltimer()
+    }
+
+    #[inline]
+    unsafe fn print(format: &CStr, arguments: &[u64]) {
+        // SAFETY: `vprintf` reads its arguments naturally aligned, and here each has eight bytes.
+        unsafe { vprintf(format.as_ptr(), arguments.as_ptr()) };
+    }
+
+    #[inline]
+    fn trap() -> ! {
+        trap()
+    }
+}
