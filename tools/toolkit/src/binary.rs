@@ -1,7 +1,7 @@
 //! What a host ELF file says about offloading.
 
-use crate::Image;
-use anyhow::{Context, Result};
+use crate::{Clang, Image};
+use anyhow::{Context, Result, bail};
 use object::read::elf::{Dyn, ElfFile64};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef, elf};
 use std::fs::File;
@@ -19,6 +19,10 @@ pub struct Binary {
     pub images: Vec<Image>,
     /// Whether it has target regions or device variables that expect an image.
     pub offloads: bool,
+    /// The names of the kernels that its host code launches.
+    pub kernels: Vec<String>,
+    /// The release of the first clang that signed it, such as `22.1.8`.
+    pub clang_version: Option<String>,
     /// Whether it is an object file that has yet to be linked.
     pub is_object: bool,
     /// A shared library's own name, whichever link led to it.
@@ -34,7 +38,8 @@ impl Binary {
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
-    pub(crate) fn parse<'a>(path: &Path, data: impl ReadRef<'a>) -> Result<Option<Self>> {
+    /// Reads `data`, which is the file at `path` or a member of it.
+    pub fn parse<'a>(path: &Path, data: impl ReadRef<'a>) -> Result<Option<Self>> {
         if object::FileKind::parse(data).ok() != Some(object::FileKind::Elf64) {
             return Ok(None);
         }
@@ -59,10 +64,26 @@ impl Binary {
             path: path.to_owned(),
             images,
             offloads,
+            kernels: kernels(&file)?,
+            clang_version: clang_version(&file),
             is_object: file.kind() == object::ObjectKind::Relocatable,
             soname: soname(&file)?,
             loads_code,
         }))
+    }
+
+    /// Fails if its device code comes from a clang whose ABI the runtime does not implement.
+    pub fn check_compiler(&self) -> Result<()> {
+        let is_foreign = |version: &&String| version.split('.').next() != Some(Clang::VERSION);
+        match self.clang_version.as_ref().filter(is_foreign) {
+            Some(version) if !self.images.is_empty() => bail!(
+                "{} was compiled by clang {version}, but devicertl implements the device ABI of \
+                 clang {}. Compile it again with `devicertl cc`.",
+                self.path.display(),
+                Clang::VERSION
+            ),
+            _ => Ok(()),
+        }
     }
 
     /// Whether this is the shared library `stem`, in any version.
@@ -74,6 +95,23 @@ impl Binary {
         // Python wheels rename the libraries that they carry: libgomp-a34b3233.so.1.
         name.is_some_and(|(name, _)| name.split('-').next() == Some(stem))
     }
+}
+
+fn kernels<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Result<Vec<String>> {
+    let Some(section) = file.section_by_name(".llvm.rodata.offloading") else {
+        return Ok(Vec::new());
+    };
+    let names = String::from_utf8_lossy(section.data()?);
+    let kernels = names
+        .split('\0')
+        .filter(|name| name.starts_with("__omp_offloading_"));
+    Ok(kernels.map(str::to_owned).collect())
+}
+
+fn clang_version<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Option<String> {
+    let comment = String::from_utf8_lossy(file.section_by_name(".comment")?.data().ok()?);
+    let (_, rest) = comment.split_once("clang version ")?;
+    rest.split([' ', '\0']).next().map(str::to_owned)
 }
 
 fn soname<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Result<Option<String>> {

@@ -26,6 +26,9 @@ pub struct Clang {
 }
 
 impl Clang {
+    /// The release that the runtime is for.
+    pub const VERSION: &str = VERSION;
+
     /// The Debian packages that make up an installation.
     pub fn packages() -> [&'static str; 6] {
         PARTS.map(|(package, _)| package)

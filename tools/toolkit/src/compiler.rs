@@ -82,44 +82,70 @@ impl Compiler {
 
     /// The flags for any step. Those that a step has no use for cause no warning.
     pub fn flags(&self) -> Vec<OsString> {
-        let mut flags = vec!["--start-no-unused-arguments".into(), "-fopenmp".into()];
+        self.flags_and([
+            "-Xlinker".into(),
+            joined("-rpath=", self.tools.clang.libraries()),
+        ])
+    }
+
+    /// The flags for a step that must not link. clang takes a linker flag as a request to link.
+    pub fn compile_flags(&self) -> Vec<OsString> {
+        self.flags_and([])
+    }
+
+    fn flags_and(&self, more: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+        let mut flags = vec!["--start-no-unused-arguments".into()];
         flags.extend(
             self.archs
                 .iter()
                 .map(|arch| joined("--offload-arch=", arch)),
         );
         for runtime in &self.runtimes {
-            let folder = runtime.folder();
-            match runtime.vendor() {
-                Vendor::Nvidia => flags.extend([
-                    joined("--cuda-path=", self.tools.cuda.view()),
-                    joined("--libomptarget-nvptx-bc-path=", folder),
-                ]),
-                // The runtime supplies what ROCm's device libraries would.
-                Vendor::Amd => flags.extend(["-Xarch_amdgcn".into(), "-nogpulib".into()]),
-            }
-            let linker = joined("-Xoffload-linker-", runtime.vendor().triple());
-            flags.extend([linker.clone(), joined("-L", folder)]);
-            flags.extend([linker, "-lompdevice".into()]);
+            let cuda = Some(self.tools.cuda.view());
+            flags.extend(runtime_flags(runtime.vendor(), runtime.folder(), cuda));
         }
-        flags.push("-Xlinker".into());
-        flags.push(joined("-rpath=", self.tools.clang.libraries()));
+        flags.extend(more);
         flags.push("--end-no-unused-arguments".into());
         flags
     }
+}
+
+/// What makes clang use the runtime in `folder`. Without `cuda`, clang looks for a toolkit itself.
+pub fn runtime_flags(vendor: Vendor, folder: &Path, cuda: Option<&Path>) -> Vec<OsString> {
+    let linker = joined("-Xoffload-linker-", vendor.triple());
+    let mut flags = vec!["-fopenmp".into(), linker.clone(), joined("-L", folder)];
+    match vendor {
+        Vendor::Nvidia => {
+            flags.push(joined("--libomptarget-nvptx-bc-path=", folder));
+            flags.extend(cuda.map(|cuda| joined("--cuda-path=", cuda)));
+        }
+        // The runtime supplies what ROCm's device libraries would, and turning those off also
+        // stops clang from asking for the runtime.
+        Vendor::Amd => {
+            flags.extend(["-Xarch_amdgcn".into(), "-nogpulib".into()]);
+            flags.extend([linker, "-lompdevice".into()]);
+        }
+    }
+    flags
 }
 
 fn joined(option: &str, value: impl AsRef<OsStr>) -> OsString {
     [option.as_ref(), value.as_ref()].into_iter().collect()
 }
 
-/// The architectures that the `--offload-arch` options among `arguments` name.
+/// The architectures that clang's `arguments` ask for.
 pub fn requested_archs(arguments: &[impl AsRef<OsStr>]) -> Vec<String> {
-    let lists = arguments
-        .iter()
-        .filter_map(|argument| argument.as_ref().to_str()?.strip_prefix("--offload-arch="));
-    lists
-        .flat_map(|list| list.split(','))
-        .map(str::to_owned)
-        .collect()
+    let mut archs = Vec::new();
+    let mut previous = "";
+    for argument in arguments {
+        let argument = argument.as_ref().to_str().unwrap_or_default();
+        let option = match previous.starts_with("-Xopenmp-target") {
+            true => "-march=",
+            false => "--offload-arch=",
+        };
+        let lists = argument.strip_prefix(option).into_iter();
+        archs.extend(lists.flat_map(|list| list.split(',')).map(str::to_owned));
+        previous = argument;
+    }
+    archs
 }

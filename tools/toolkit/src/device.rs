@@ -94,6 +94,8 @@ impl Device {
                     .env_remove("PTXSIM_STATS");
                 if simulation.check {
                     command.env("PTXSIM_CHECK", "1");
+                    // libomptarget's pool would keep freed memory valid.
+                    command.env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
                 }
                 if let Some(stats) = &simulation.stats {
                     command.env("PTXSIM_STATS", std::path::absolute(stats)?);

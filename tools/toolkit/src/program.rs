@@ -54,15 +54,20 @@ impl Program {
         self.binaries.iter().find(|binary| binary.is_library(stem))
     }
 
+    /// Fails if the loader does not find one of its libraries.
+    pub fn check_libraries(&self) -> Result<()> {
+        ensure!(
+            self.missing.is_empty(),
+            "{} needs {}, which the loader does not find. \
+             Link with -Wl,-rpath,FOLDER, or add the folder to LD_LIBRARY_PATH.",
+            self.path.display(),
+            self.missing.join(" and ")
+        );
+        Ok(())
+    }
+
     /// Fails, with the cause and the fix, if the way it was linked keeps it from offloading.
     pub fn check_link(&self) -> Result<()> {
-        let name = self.path.display();
-        if let Some(library) = self.missing.first() {
-            bail!(
-                "{name} needs {library}, which the loader does not find. \
-                 Link with -Wl,-rpath,FOLDER, or add its folder to LD_LIBRARY_PATH."
-            );
-        }
         let Some(user) = self.binaries.iter().find(|binary| binary.offloads) else {
             return Ok(());
         };
@@ -83,11 +88,11 @@ impl Program {
                 bare.path.display()
             );
         }
-        Ok(())
+        self.binaries.iter().try_for_each(check_kernels)
     }
 
     /// Fails if GCC's OpenMP runtime is among the libraries.
-    pub fn check_host_runtime(&self) -> Result<()> {
+    fn check_host_runtime(&self) -> Result<()> {
         let Some(gomp) = self.library("libgomp") else {
             return Ok(());
         };
@@ -132,6 +137,7 @@ impl Program {
     ///
     /// The simulator takes on an architecture that the program was built for.
     pub fn command(&self, mut device: Device) -> Result<Command> {
+        self.check_libraries()?;
         self.check_link()?;
         if self.images().next().is_none() {
             let name = self.path.display();
@@ -164,4 +170,28 @@ impl Program {
         }
         Ok(command)
     }
+}
+
+/// Objects compiled for different architectures link into images that each lack some kernels.
+fn check_kernels(binary: &Binary) -> Result<()> {
+    for image in binary
+        .images
+        .iter()
+        .filter(|image| image.kind == ImageKind::Native)
+    {
+        let present = image.symbols()?;
+        if let Some(kernel) = binary
+            .kernels
+            .iter()
+            .find(|kernel| !present.contains(kernel.as_str()))
+        {
+            bail!(
+                "the {} image of {} lacks the kernel {kernel}. \
+                 Compile all its files with the same --offload-arch.",
+                image.arch,
+                binary.path.display()
+            );
+        }
+    }
+    Ok(())
 }

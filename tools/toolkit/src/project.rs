@@ -17,9 +17,14 @@ impl Project {
     /// The checkout at `root`.
     pub fn at(root: &Path) -> Self {
         let target = cache::path_setting("CARGO_TARGET_DIR");
+        Self::with_target(root, &target.unwrap_or_else(|| root.join("target")))
+    }
+
+    /// The sources at `root`, built in `target`.
+    pub fn with_target(root: &Path, target: &Path) -> Self {
         Self {
             root: root.to_owned(),
-            target: target.unwrap_or_else(|| root.join("target")),
+            target: target.to_owned(),
         }
     }
 

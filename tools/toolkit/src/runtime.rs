@@ -3,6 +3,7 @@
 use crate::{Tools, apt, cache, output, step};
 use anyhow::{Result, ensure};
 use devicertl_lower::Target;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,9 @@ pub enum Vendor {
 }
 
 impl Vendor {
+    /// Both vendors.
+    pub const ALL: [Self; 2] = [Self::Nvidia, Self::Amd];
+
     /// The maker of the architecture `arch`.
     pub fn of(arch: &str) -> Self {
         if arch.starts_with("gfx") {
@@ -90,6 +94,16 @@ impl Runtime {
     /// The folder, which is all that plain clang needs in `LIBRARY_PATH`.
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// The names of the libraries in the folder, in order.
+    pub fn files(&self) -> Result<Vec<OsString>> {
+        let mut names = fs::read_dir(&self.folder)?
+            .map(|entry| Ok(entry?.file_name()))
+            .collect::<Result<Vec<_>>>()?;
+        names.retain(|name| name.as_encoded_bytes().starts_with(b"lib"));
+        names.sort();
+        Ok(names)
     }
 
     /// Whose GPUs it is for.

@@ -1,0 +1,247 @@
+//! What a clang command line asks for. clang itself gets the arguments as they were written.
+
+use anyhow::{Result, ensure};
+use devicertl_toolkit::requested_archs;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+const MOST_NESTED_FILES: usize = 32;
+/// With any of these, clang stops before linking.
+const EARLY_STOPS: [&str; 10] = [
+    "-c",
+    "-S",
+    "-E",
+    "-M",
+    "-MM",
+    "-fsyntax-only",
+    "--precompile",
+    "--analyze",
+    "--offload-device-only",
+    "-###",
+];
+/// Options whose next word is their value, beside `-o`, `-l`, `-L` and the `-X` family.
+const WITH_VALUE: [&str; 18] = [
+    "-x",
+    "-D",
+    "-U",
+    "-I",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-MJ",
+    "-include",
+    "-include-pch",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-isysroot",
+    "-mllvm",
+    "-target",
+    "-soname",
+    "-rpath",
+];
+
+/// The parts of a command line that decide which flags to add and what to check afterwards.
+#[derive(Debug, Default, PartialEq)]
+pub struct Arguments {
+    /// The GPU architectures asked for.
+    pub archs: Vec<String>,
+    /// Sources, objects and libraries given by path.
+    pub files: Vec<PathBuf>,
+    /// What follows each `-l`.
+    pub libraries: Vec<OsString>,
+    /// What follows each `-L`.
+    pub library_folders: Vec<PathBuf>,
+    /// What follows `-o`.
+    pub output: Option<PathBuf>,
+    /// Every other option, without its value.
+    pub options: Vec<String>,
+}
+
+impl Arguments {
+    pub fn parse(arguments: &[OsString]) -> Result<Self> {
+        let mut words = Vec::new();
+        expand(arguments, 0, &mut words)?;
+        let mut parsed = Self {
+            archs: requested_archs(&words),
+            ..Self::default()
+        };
+        let for_linker = parsed.take(words);
+        // The linker's own options must not be taken for clang's.
+        let clang_options = parsed.options.len();
+        parsed.take(for_linker);
+        parsed.options.truncate(clang_options);
+        Ok(parsed)
+    }
+
+    /// Sorts `words` into the fields, and returns those that are passed on to the linker.
+    fn take(&mut self, words: Vec<OsString>) -> Vec<OsString> {
+        let mut for_linker = Vec::new();
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            let bytes = word.as_bytes();
+            let mut value = |joined: &[u8]| match joined {
+                [] => words.next().unwrap_or_default(),
+                _ => OsStr::from_bytes(joined).to_owned(),
+            };
+            match bytes {
+                b"-Xlinker" => for_linker.push(value(b"")),
+                [b'-', b'W', b'l', b',', list @ ..] => {
+                    let parts = list.split(|&byte| byte == b',');
+                    for_linker.extend(parts.map(|part| OsStr::from_bytes(part).to_owned()));
+                }
+                [b'-', b'l', name @ ..] => self.libraries.push(value(name)),
+                [b'-', b'L', folder @ ..] => self.library_folders.push(value(folder).into()),
+                [b'-', b'o', file @ ..] => self.output = Some(value(file).into()),
+                [b'-', b'X', ..] => drop(value(b"")),
+                [b'-', _, ..] => {
+                    let mut option = word.to_string_lossy().into_owned();
+                    if WITH_VALUE.contains(&&*option) {
+                        let value = value(b"");
+                        if option == "-x" {
+                            option += &value.to_string_lossy();
+                        }
+                    }
+                    self.options.push(option);
+                }
+                _ => self.files.push(word.into()),
+            }
+        }
+        for_linker
+    }
+
+    pub fn has(&self, option: &str) -> bool {
+        self.options.iter().any(|given| given == option)
+    }
+
+    /// False for a query such as `--version` or `-v`.
+    pub fn has_input(&self) -> bool {
+        !self.files.is_empty() || !self.libraries.is_empty()
+    }
+
+    pub fn links(&self) -> bool {
+        let is_header = |file: &PathBuf| {
+            file.extension()
+                .is_some_and(|end| ["h", "hh", "hpp", "hxx"].iter().any(|known| end == *known))
+        };
+        let precompiles =
+            self.has("-xc-header") || self.has("-xc++-header") || self.files.iter().any(is_header);
+        !precompiles && !EARLY_STOPS.iter().any(|stop| self.has(stop))
+    }
+
+    /// Whether the level is given, or follows from asking for debug information alone.
+    pub fn sets_optimization(&self) -> bool {
+        let is_debug = |option: &str| ["-g", "-g2", "-g3", "-ggdb", "-ggdb3"].contains(&option);
+        self.options
+            .iter()
+            .any(|option| option.starts_with("-O") || is_debug(option))
+    }
+}
+
+/// Appends `arguments` to `words`, each `@file` replaced by the words in it.
+fn expand(arguments: &[OsString], depth: usize, words: &mut Vec<OsString>) -> Result<()> {
+    for argument in arguments {
+        let file = argument
+            .as_bytes()
+            .strip_prefix(b"@")
+            .map(|name| Path::new(OsStr::from_bytes(name)));
+        // Reading a pipe would leave nothing in it for clang.
+        match file.filter(|file| file.is_file()) {
+            Some(file) => {
+                ensure!(
+                    depth < MOST_NESTED_FILES,
+                    "response files nest more than {MOST_NESTED_FILES} deep at {}",
+                    file.display()
+                );
+                expand(&split(&std::fs::read(file)?), depth + 1, words)?;
+            }
+            None => words.push(argument.clone()),
+        }
+    }
+    Ok(())
+}
+
+/// Splits a response file as clang does. Unlike in a shell, a backslash escapes inside any quotes.
+fn split(text: &[u8]) -> Vec<OsString> {
+    let mut bytes = text
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(text)
+        .iter()
+        .copied();
+    let (mut words, mut word, mut quote) = (Vec::new(), Vec::new(), None);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => word.push(bytes.next().unwrap_or(byte)),
+            _ if quote == Some(byte) => quote = None,
+            b'"' | b'\'' if quote.is_none() => quote = Some(byte),
+            _ if quote.is_none() && byte.is_ascii_whitespace() => {
+                words.push(std::mem::take(&mut word))
+            }
+            _ => word.push(byte),
+        }
+    }
+    words.push(word);
+    words
+        .into_iter()
+        .filter(|word| !word.is_empty())
+        .map(OsString::from_vec)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Arguments {
+        Arguments::parse(&split(line.as_bytes())).unwrap()
+    }
+
+    #[test]
+    fn values_of_options_are_not_inputs() {
+        let parsed = parse(
+            "-MF a.d -I inc -o 'my app' a.o -l m -Wl,-L,lib,-lz,b.a,-E -Xlinker -S -Xclang -c",
+        );
+        assert_eq!(parsed.files, ["a.o", "b.a"].map(PathBuf::from));
+        assert_eq!(parsed.libraries, ["m", "z"]);
+        assert_eq!(parsed.library_folders, [PathBuf::from("lib")]);
+        assert_eq!(parsed.output, Some("my app".into()));
+        assert!(parsed.links());
+        assert!(!parse("-v -x c").has_input());
+        assert!(parse("-E -").has_input());
+    }
+
+    #[test]
+    fn steps_that_do_not_link() {
+        for line in ["-c a.c", "a.c -E", "a.h", "-x c++-header a", "-MM a.c"] {
+            assert!(!parse(line).links(), "{line}");
+        }
+        assert!(parse("-MD a.c").links());
+    }
+
+    #[test]
+    fn architectures_in_each_spelling() {
+        let parsed =
+            parse("--offload-arch=sm_80,sm_90 -march=native -Xopenmp-target=nvptx64 -march=sm_75");
+        assert_eq!(parsed.archs, ["sm_80", "sm_90", "sm_75"]);
+    }
+
+    #[test]
+    fn response_files_as_editors_save_them() {
+        let words = split("\u{feff}-c\r\n\"a b.c\"\t'é\\'s' x\\ y #z\r\n".as_bytes());
+        assert_eq!(words, ["-c", "a b.c", "é's", "x y", "#z"]);
+    }
+
+    #[test]
+    fn a_response_file_that_names_itself_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let argument = format!("@{}", file.path().display());
+        std::fs::write(&file, format!("{argument} {argument}")).unwrap();
+        let error = Arguments::parse(&[argument.into()]).unwrap_err();
+        assert!(
+            error
+                .to_string()
+                .starts_with("response files nest more than 32 deep")
+        );
+    }
+}

@@ -1,0 +1,219 @@
+//! `devicertl cc`, `c++` and `flags`.
+
+use crate::arguments::Arguments;
+use crate::inputs::{Definition, Inputs};
+use crate::libraries;
+use anyhow::{Context, Result, bail, ensure};
+use devicertl_toolkit::{
+    Binary, Clang, Compiler, DEFAULT_ARCH, Driver, Language, Program, Runtime, Tools, Vendor,
+    cache, exit_code, output,
+};
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, IsTerminal, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+
+const REMOVED_FLAGS: [&str; 2] = [
+    "-fopenmp-cuda-force-full-runtime",
+    "-fno-openmp-cuda-force-full-runtime",
+];
+
+pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode> {
+    let arguments = Arguments::parse(given)?;
+    refuse_known_mistakes(&arguments)?;
+    let clang = Clang::find()?;
+    let mut command = Command::new(clang.program(language.driver()));
+    if arguments.has_input() {
+        command.args(added_flags(&arguments)?);
+    }
+    if arguments.has_input() && arguments.links() {
+        // Its messages pass through a pipe, which would turn their colours off.
+        command.args(
+            std::io::stderr()
+                .is_terminal()
+                .then_some("-fcolor-diagnostics"),
+        );
+        return link(command.args(given), &arguments, &clang);
+    }
+    Err(command.args(given).exec()).context("cannot run clang")
+}
+
+/// The whole command line that `cc` would give clang, for any step.
+pub fn flags(given: &[OsString]) -> Result<Vec<OsString>> {
+    let arguments = Arguments::parse(given)?;
+    refuse_known_mistakes(&arguments)?;
+    Ok([added_flags(&arguments)?, given.to_vec()].concat())
+}
+
+/// The folder of the runtime that `given` needs.
+pub fn library_path(given: &[OsString]) -> Result<PathBuf> {
+    let (archs, _) = architectures(&Arguments::parse(given)?)?;
+    match &runtimes(&archs)?[..] {
+        [runtime] => Ok(runtime.folder().to_owned()),
+        _ => bail!("one folder serves one vendor's GPUs; use `devicertl flags` for both"),
+    }
+}
+
+fn refuse_known_mistakes(arguments: &Arguments) -> Result<()> {
+    if let Some(flag) = REMOVED_FLAGS.iter().find(|flag| arguments.has(flag)) {
+        bail!("clang 22 has no {flag}. Drop it: this runtime is always complete.");
+    }
+    let is_gomp = |name: &std::ffi::OsStr| {
+        let name = name.to_string_lossy();
+        name == "gomp"
+            || ["libgomp.so", "libgomp.a"]
+                .iter()
+                .any(|start| name.trim_start_matches(':').starts_with(start))
+    };
+    let files = arguments.files.iter().filter_map(|file| file.file_name());
+    let mut names = files.chain(arguments.libraries.iter().map(OsString::as_os_str));
+    ensure!(
+        !arguments.has("-fopenmp=libgomp") && !names.any(is_gomp),
+        "libgomp is GCC's OpenMP runtime, and offloading works with libomp alone. \
+         Drop libgomp from the command; `devicertl cc` links the right libraries."
+    );
+    Ok(())
+}
+
+fn added_flags(arguments: &Arguments) -> Result<Vec<OsString>> {
+    let tools = Tools::find()?;
+    let (archs, added) = architectures(arguments)?;
+    let mut runtimes = runtimes(&archs)?.into_iter();
+    let first = runtimes.next().context("no architecture is named")?;
+    let compiler = runtimes.fold(Compiler::new(&tools, &first, &added), Compiler::and);
+    let level = (!arguments.sets_optimization()).then(|| "-O3".into());
+    let flags = if arguments.links() {
+        compiler.flags()
+    } else {
+        compiler.compile_flags()
+    };
+    Ok(level.into_iter().chain(flags).collect())
+}
+
+/// The architectures of this step, and those of them that clang has yet to be told.
+fn architectures(arguments: &Arguments) -> Result<(Vec<String>, Vec<String>)> {
+    let objects = match arguments.links() {
+        true => Inputs::of(arguments).device_objects(),
+        false => Vec::new(),
+    };
+    objects.iter().try_for_each(Binary::check_compiler)?;
+    if !arguments.archs.is_empty() {
+        return Ok((arguments.archs.clone(), Vec::new()));
+    }
+    // Without them, clang would link the objects' host code and drop their device code.
+    let images = objects.into_iter().flat_map(|object| object.images);
+    let present: BTreeSet<_> = images.map(|image| image.arch).collect();
+    let archs = if present.is_empty() {
+        default_archs()?
+    } else {
+        Vec::from_iter(present)
+    };
+    Ok((archs.clone(), archs))
+}
+
+/// `DEVICERTL_ARCH`, else those of this machine's GPUs, else the simulator's.
+pub fn default_archs() -> Result<Vec<String>> {
+    let split = |list: &str| list.split(',').map(str::to_owned).collect();
+    if let Some(list) = std::env::var("DEVICERTL_ARCH")
+        .ok()
+        .filter(|list| !list.is_empty())
+    {
+        return Ok(split(&list));
+    }
+    // Starting the driver takes longer than many compiles, so its answer is kept until a reboot.
+    let boot = std::fs::read("/proc/sys/kernel/random/boot_id").ok();
+    let visible = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"].map(std::env::var_os);
+    let name = format!("gpus-{}", cache::key((boot, visible)));
+    if !cache::root()?.join(&name).exists() {
+        let Ok(driver) = Driver::probe() else {
+            return Ok(split(DEFAULT_ARCH));
+        };
+        let archs: BTreeSet<_> = driver
+            .gpus
+            .iter()
+            .map(|gpu| format!("sm_{}", gpu.sm))
+            .collect();
+        let list = Vec::from_iter(archs).join(",");
+        cache::entry(&name, |folder| {
+            Ok(std::fs::write(folder.join("archs"), list)?)
+        })?;
+    }
+    Ok(split(&std::fs::read_to_string(
+        cache::root()?.join(name).join("archs"),
+    )?))
+}
+
+fn runtimes(archs: &[String]) -> Result<Vec<Runtime>> {
+    let is_used = |vendor: &Vendor| archs.iter().any(|arch| Vendor::of(arch) == *vendor);
+    Vendor::ALL
+        .into_iter()
+        .filter(is_used)
+        .map(libraries::runtime)
+        .collect()
+}
+
+/// Links, then explains a failure, or refuses a result that could not offload.
+fn link(command: &mut Command, arguments: &Arguments, clang: &Clang) -> Result<ExitCode> {
+    let mut child = command
+        .stderr(Stdio::piped())
+        .spawn()
+        .context("cannot run clang")?;
+    let mut undefined = BTreeSet::new();
+    let mut lacks_host_runtime = false;
+    for line in BufReader::new(child.stderr.take().context("clang has no output")?).split(b'\n') {
+        let line = line?;
+        std::io::stderr().write_all(&[&line[..], b"\n"].concat())?;
+        let line = String::from_utf8_lossy(&line);
+        let name = line
+            .split_once("Undefined reference to '")
+            .and_then(|(_, rest)| rest.split_once('\''));
+        undefined.extend(name.map(|(name, _)| name.to_owned()));
+        lacks_host_runtime |=
+            line.contains("undefined") && line.contains("__tgt_") || line.contains("-lomptarget:");
+    }
+    let status = child.wait()?;
+    if !status.success() {
+        ensure!(
+            !lacks_host_runtime,
+            "libomptarget is not linked. It exists only as a shared library, so drop -static, \
+             -nostdlib and -nodefaultlibs."
+        );
+        let inputs = Inputs::of(arguments);
+        for name in &undefined {
+            explain_undefined(name, &inputs, clang);
+        }
+        return Ok(exit_code(status));
+    }
+
+    let path = arguments.output.as_deref().unwrap_or(Path::new("a.out"));
+    if path.is_file()
+        && !arguments.has("-r")
+        && let Err(error) = Program::read(path)?.check_link()
+    {
+        // make would take it for a finished program.
+        std::fs::remove_file(path)?;
+        return Err(error);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn explain_undefined(symbol: &str, inputs: &Inputs, clang: &Clang) {
+    let demangled = output(Command::new(clang.program("llvm-cxxfilt")).arg(symbol));
+    let name = demangled.as_deref().map_or(symbol, str::trim_end);
+    match inputs.definition(symbol) {
+        Some(Definition::Shared(library)) => eprintln!(
+            "devicertl: error: device code uses `{name}`, which only the shared library {} defines, \
+             and device code cannot be linked dynamically. Link a static build of that library, or \
+             move the target region into it.",
+            library.display()
+        ),
+        Some(Definition::Static(file)) => eprintln!(
+            "devicertl: error: device code uses `{name}`, which {} does not define for this GPU. Mark \
+             it `declare target`, and compile it with `devicertl cc` and the same --offload-arch.",
+            file.display()
+        ),
+        None => {}
+    }
+}

@@ -1,0 +1,134 @@
+//! The objects and libraries of a link step.
+
+use crate::arguments::Arguments;
+use anyhow::Result;
+use devicertl_toolkit::Binary;
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectKind, ObjectSymbol, ReadCache, ReadCacheRange};
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+const SYSTEM_FOLDERS: [&str; 4] = [
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/lib64",
+    "/usr/lib",
+    "/usr/local/lib",
+];
+
+/// The bytes of a file, or of one member of an archive.
+type Part<'a> = ReadCacheRange<'a, File>;
+
+/// The files that the linker will read. One that is unreadable is left for the linker to report.
+pub struct Inputs(Vec<PathBuf>);
+
+/// A host definition of a symbol.
+pub enum Definition<'a> {
+    Shared(&'a Path),
+    Static(&'a Path),
+}
+
+impl Inputs {
+    pub fn of(arguments: &Arguments) -> Self {
+        let setting = std::env::var_os("LIBRARY_PATH").unwrap_or_default();
+        let mut folders = arguments.library_folders.clone();
+        folders.extend(std::env::split_paths(&setting).chain(SYSTEM_FOLDERS.map(PathBuf::from)));
+        let libraries = arguments
+            .libraries
+            .iter()
+            .flat_map(|name| find_library(name, &folders));
+        Self(
+            arguments
+                .files
+                .iter()
+                .cloned()
+                .chain(libraries)
+                .filter(|file| file.is_file())
+                .collect(),
+        )
+    }
+
+    /// The objects and archive members that bring device code to this step.
+    pub fn device_objects(&self) -> Vec<Binary> {
+        let mut objects = Vec::new();
+        for file in &self.0 {
+            let _ = each_part(file, &mut |part| {
+                let binary = Binary::parse(file, part)?;
+                objects
+                    .extend(binary.filter(|binary| binary.is_object && !binary.images.is_empty()));
+                Ok(())
+            });
+        }
+        objects
+    }
+
+    /// The first file that defines `name` for the host.
+    pub fn definition(&self, name: &str) -> Option<Definition<'_>> {
+        self.0.iter().find_map(|path| {
+            let mut found = None;
+            let _ = each_part(path, &mut |part| {
+                let file = object::File::parse(part)?;
+                let mut symbols = file.dynamic_symbols().chain(file.symbols());
+                if symbols.any(|symbol| {
+                    symbol.is_global() && !symbol.is_undefined() && symbol.name() == Ok(name)
+                }) {
+                    found = Some(match file.kind() {
+                        ObjectKind::Dynamic => Definition::Shared(path),
+                        _ => Definition::Static(path),
+                    });
+                }
+                Ok(())
+            });
+            found
+        })
+    }
+}
+
+/// What `-l name` may mean: the first folder's shared library and archive.
+fn find_library(name: &OsStr, folders: &[PathBuf]) -> Vec<PathBuf> {
+    let names = match name.as_bytes().strip_prefix(b":") {
+        Some(exact) => vec![OsStr::from_bytes(exact).to_owned()],
+        None => [".so", ".a"]
+            .map(|end| OsString::from_iter(["lib".as_ref(), name, end.as_ref()]))
+            .into(),
+    };
+    let present = |folder: &PathBuf| -> Vec<_> {
+        names
+            .iter()
+            .map(|name| folder.join(name))
+            .filter(|path| path.is_file())
+            .collect()
+    };
+    folders
+        .iter()
+        .map(present)
+        .find(|paths| !paths.is_empty())
+        .unwrap_or_default()
+}
+
+fn each_part(path: &Path, visit: &mut dyn FnMut(Part<'_>) -> Result<()>) -> Result<()> {
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let data = ReadCache::new(file);
+    let Ok(archive) = ArchiveFile::parse(&data) else {
+        return visit(data.range(0, length));
+    };
+    for member in archive.members() {
+        let member = member?;
+        let (start, length) = member.file_range();
+        // A member that is no ELF file, such as host bitcode, does not hide the others.
+        let _ = match member.is_thin() {
+            true => {
+                let file = File::open(
+                    path.with_file_name("")
+                        .join(OsStr::from_bytes(member.name())),
+                )?;
+                visit(ReadCache::new(file).range(0, member.size()))
+            }
+            // A cache of its own, so that memory does not grow with the archive.
+            false => visit(ReadCache::new(File::open(path)?).range(start, length)),
+        };
+    }
+    Ok(())
+}

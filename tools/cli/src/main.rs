@@ -1,0 +1,150 @@
+//! The `devicertl` command.
+
+mod arguments;
+mod cc;
+mod doctor;
+mod inputs;
+mod libraries;
+mod prefix;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use devicertl_lower::Kernels;
+use devicertl_toolkit::{Language, Program, RunOptions, quote, step};
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// Compiles, runs and inspects programs that offload to GPUs with OpenMP or Rust.
+#[derive(Parser)]
+#[command(name = "devicertl", version)]
+enum Task {
+    /// Run clang with the flags for offloading
+    #[command(disable_help_flag = true)]
+    Cc(ClangArguments),
+    /// Run clang++ with the flags for offloading
+    #[command(name = "c++", disable_help_flag = true)]
+    Cxx(ClangArguments),
+    /// Print the flags that `cc` would give clang
+    Flags {
+        /// Print the one folder that plain clang needs in LIBRARY_PATH instead
+        #[arg(long)]
+        library_path: bool,
+        #[command(flatten)]
+        clang: ClangArguments,
+    },
+    /// Print the folder with the CMake package and the pkg-config file
+    Prefix {
+        /// Write a relocatable copy with all libraries to this folder instead
+        #[arg(long, value_name = "FOLDER")]
+        export: Option<PathBuf>,
+    },
+    /// Run a built program on a GPU or the simulator, never on the host
+    Run {
+        #[command(flatten)]
+        options: RunOptions,
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+        command: Vec<OsString>,
+    },
+    /// Compile a crate of Rust kernels to PTX
+    Build(BuildOptions),
+    /// Check this machine's set-up, or list a program's device code and what is wrong with it
+    Doctor {
+        /// A program or a shared library
+        program: Option<PathBuf>,
+    },
+}
+
+#[derive(clap::Args)]
+struct ClangArguments {
+    /// Arguments for clang
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+struct BuildOptions {
+    /// The folder of the crate's Cargo.toml
+    #[arg(default_value = ".", value_name = "CRATE")]
+    folder: PathBuf,
+    /// The oldest GPU that the PTX must run on [default: sm_70]
+    #[arg(long)]
+    arch: Option<String>,
+    /// Features of the crate to turn on
+    #[arg(long, value_delimiter = ',')]
+    features: Vec<String>,
+    /// Where to write the PTX [default: the folder's name with .ptx, in the current folder]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+fn main() -> ExitCode {
+    perform(Task::parse()).unwrap_or_else(|error| {
+        eprintln!("devicertl: error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn perform(task: Task) -> Result<ExitCode> {
+    match task {
+        Task::Cc(clang) => return cc::run(Language::C, &clang.arguments),
+        Task::Cxx(clang) => return cc::run(Language::Cxx, &clang.arguments),
+        Task::Flags {
+            library_path: true,
+            clang,
+        } => {
+            println!("{}", cc::library_path(&clang.arguments)?.display());
+        }
+        Task::Flags { clang, .. } => println!("{}", quote(cc::flags(&clang.arguments)?)),
+        Task::Prefix {
+            export: Some(folder),
+        } => prefix::export(&folder)?,
+        Task::Prefix { export: None } => println!("{}", prefix::local()?.display()),
+        Task::Run { options, command } => run(&options, &command)?,
+        Task::Build(options) => build(options)?,
+        Task::Doctor {
+            program: Some(program),
+        } => doctor::examine(&locate(&program)?)?,
+        Task::Doctor { program: None } => doctor::check_machine()?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Becomes the program, so that signals and the exit status are its own. Returns only a failure.
+fn run(options: &RunOptions, command: &[OsString]) -> Result<()> {
+    let path = locate(command[0].as_ref())?;
+    let mut program = Program::read(&path)?.command(options.device(libraries::simulator)?)?;
+    Err(program.args(&command[1..]).exec())
+        .with_context(|| format!("cannot run {}", path.display()))
+}
+
+/// The file `program`, else the program of that name on the path.
+fn locate(program: &Path) -> Result<PathBuf> {
+    match program.is_file() {
+        true => Ok(program.to_owned()),
+        false => which::which(program)
+            .ok()
+            .with_context(|| format!("there is no program {}", program.display())),
+    }
+}
+
+fn build(options: BuildOptions) -> Result<()> {
+    let folder = options.folder.canonicalize();
+    let folder =
+        folder.with_context(|| format!("there is no folder {}", options.folder.display()))?;
+    let name = Path::new(folder.file_name().unwrap_or("kernels".as_ref()));
+    let output = options
+        .output
+        .unwrap_or_else(|| name.with_added_extension("ptx"));
+    let kernels = options
+        .features
+        .into_iter()
+        .fold(Kernels::new(&folder), Kernels::feature);
+    let kernels = options.arch.into_iter().fold(kernels, Kernels::arch);
+    let ptx = step("compiling the kernels", || Ok(kernels.compile()?))?;
+    std::fs::write(&output, ptx).with_context(|| format!("cannot write {}", output.display()))?;
+    eprintln!("devicertl: wrote {}", output.display());
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! Installation folders for build systems: the command, a CMake package and a pkg-config file.
+
+use crate::{cc, libraries};
+use anyhow::{Context, Result};
+use devicertl_toolkit::{
+    Clang, DEFAULT_ARCH, Runtime, Simulator, Tools, Vendor, cache, runtime_flags,
+};
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const COMMAND: &str = "bin/devicertl";
+const TEMPLATES: [(&str, &str); 3] = [
+    (
+        "lib/cmake/devicertl/devicertlConfig.cmake",
+        include_str!("../assets/devicertlConfig.cmake"),
+    ),
+    (
+        "lib/cmake/devicertl/devicertlConfigVersion.cmake",
+        include_str!("../assets/devicertlConfigVersion.cmake"),
+    ),
+    (
+        "lib/pkgconfig/devicertl.pc",
+        include_str!("../assets/devicertl.pc"),
+    ),
+];
+
+/// A folder in the cache that refers to this command and to this machine's tools.
+pub fn local() -> Result<PathBuf> {
+    let tools = Tools::find()?;
+    let runtime = libraries::runtime(Vendor::Nvidia)?;
+    let flags = runtime_flags(Vendor::Nvidia, runtime.folder(), Some(tools.cuda.view()));
+    let files = build_files(&flags, &cc::default_archs()?.join(","), &tools.clang);
+    let command = std::env::current_exe()?;
+    cache::entry(
+        &format!("prefix-{}", cache::key((&files, &command))),
+        |folder| {
+            std::os::unix::fs::symlink(&command, place(folder, COMMAND)?)?;
+            write(folder, &files)
+        },
+    )
+}
+
+/// Fills `folder` with copies of everything, so that it works elsewhere and without Rust.
+pub fn export(folder: &Path) -> Result<()> {
+    let copy = |from: &Path, to: &str| {
+        let copied = fs::copy(from, place(folder, to)?);
+        copied.with_context(|| format!("cannot copy {} into {}", from.display(), folder.display()))
+    };
+    copy(&std::env::current_exe()?, COMMAND)?;
+    let shipped = libraries::SHIPPED;
+    for vendor in Vendor::ALL {
+        let runtime: Runtime = libraries::runtime(vendor)?;
+        for name in runtime.files()? {
+            copy(
+                &runtime.folder().join(&name),
+                &format!("{shipped}/{}/{}", vendor.triple(), name.display()),
+            )?;
+        }
+    }
+    let simulator = format!("{shipped}/{}/{}", libraries::SIMULATOR, Simulator::LIBRARY);
+    copy(&libraries::simulator()?.library(), &simulator)?;
+
+    // clang replaces <CFGDIR> with the folder of the configuration file.
+    let runtime = Path::new("<CFGDIR>/../..")
+        .join(shipped)
+        .join(Vendor::Nvidia.triple());
+    let flags = runtime_flags(Vendor::Nvidia, &runtime, None);
+    write(folder, &build_files(&flags, DEFAULT_ARCH, &Clang::find()?))
+}
+
+fn build_files(flags: &[OsString], arch: &str, clang: &Clang) -> Vec<(&'static str, String)> {
+    let fill = |template: &str| {
+        let text = template
+            .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
+            .replace("@ARCH@", arch);
+        text.replace("@LLVM_LIBDIR@", &clang.libraries().to_string_lossy())
+    };
+    let mut files = Vec::from(TEMPLATES.map(|(name, template)| (name, fill(template))));
+    // pkg-config drops repeated words and moves `-L`, so the flags are in a file that clang reads.
+    let quoted = flags.iter().map(|flag| {
+        format!(
+            "\"{}\"\n",
+            flag.to_string_lossy()
+                .replace('\\', r"\\")
+                .replace('"', "\\\"")
+        )
+    });
+    files.push(("lib/pkgconfig/devicertl.cfg", quoted.collect()));
+    files
+}
+
+fn write(folder: &Path, files: &[(&str, String)]) -> Result<()> {
+    files
+        .iter()
+        .try_for_each(|(name, text)| Ok(fs::write(place(folder, name)?, text)?))
+}
+
+/// The path of `name` in `folder`, with the folders above it made.
+fn place(folder: &Path, name: &str) -> Result<PathBuf> {
+    let path = folder.join(name);
+    fs::create_dir_all(path.parent().unwrap_or(folder))
+        .with_context(|| format!("cannot write in {}", folder.display()))?;
+    Ok(path)
+}

@@ -1,0 +1,72 @@
+//! CMake, make and pkg-config.
+
+use crate::session::Session;
+
+/// Builds and runs the CMake example, for a `devicertl` that is on the path.
+pub const CMAKE_EXAMPLE: &str = r#"
+    rm -rf build
+    CC="$LLVM_BIN/clang" CXX="$LLVM_BIN/clang++" cmake -S cmake -B build -DCMAKE_PREFIX_PATH="$(devicertl prefix)"
+    cmake --build build
+    simulate build/orbit"#;
+pub const ENERGY: &str = "energy = 333833500\n";
+
+const PKG_CONFIG: &str = r#"
+    eval "\"\$LLVM_BIN/clang\" -Werror -O2 $(pkg-config --cflags devicertl) -c host.c region.c"
+    eval "\"\$LLVM_BIN/clang\" -Werror host.o region.o $(pkg-config --libs devicertl)""#;
+
+fn with_example() -> Session {
+    let session = Session::new();
+    session.run(r#"cp -r "$CHECKOUT/examples/cmake" ."#, &[]);
+    session
+}
+
+#[test]
+fn the_command_works_as_cc_and_cxx() {
+    with_example().run(
+        r#"export CC="devicertl cc" CXX="devicertl c++"
+           printf 'program: host.o region.o\n\t$(CC) $^ -o $@\n' >Makefile; make; simulate program
+           cmake -S cmake -B build -DCMAKE_BUILD_TYPE=Release -DDEVICERTL_ARCHITECTURES=sm_80 -DCMAKE_PREFIX_PATH="$(devicertl prefix)"
+           cmake --build build; simulate build/orbit"#,
+        &["first 5050", "simulator (sm_80)", ENERGY],
+    );
+}
+
+#[test]
+fn cmake_refuses_another_compiler() {
+    with_example().refused(
+        r#"CC=gcc CXX=g++ cmake -S cmake -B build -DCMAKE_PREFIX_PATH="$(devicertl prefix)""#,
+        &["compiler is GNU", "CC=clang-22"],
+    );
+}
+
+#[test]
+fn pkg_config_gives_working_flags() {
+    let setting = r#"export PKG_CONFIG_PATH="$(devicertl prefix)/lib/pkgconfig""#;
+    Session::new().run(
+        &format!("{setting}{PKG_CONFIG}; simulate a.out"),
+        &["first 5050"],
+    );
+}
+
+#[test]
+fn an_exported_copy_works_elsewhere_without_rust() {
+    let mut session = with_example();
+    session.run("devicertl prefix --export here; mv here 'over there'", &[]);
+    session.forget_the_checkouts_builds();
+    session.set(
+        "PATH",
+        std::env::join_paths([session.path("over there/bin"), "/usr/bin".into()]).unwrap(),
+    );
+    session.set("DEVICERTL_CACHE", session.path("a cache"));
+    session.run(
+        r#"CC="$LLVM_BIN/clang" CXX="$LLVM_BIN/clang++" cmake -S cmake -B build -DCMAKE_PREFIX_PATH="$PWD/over there"
+           cmake --build build; simulate --check build/orbit"#,
+        &[ENERGY],
+    );
+    let settings = r#"export PKG_CONFIG_PATH="$PWD/over there/lib/pkgconfig" PATH="$DEVICERTL_CUDA/bin:$PATH""#;
+    session.run(
+        &format!("{settings}{PKG_CONFIG}; devicertl doctor a.out"),
+        &["image for sm_90"],
+    );
+    session.refused("ls 'a cache' | grep -e nvptx -e simulator", &[]);
+}

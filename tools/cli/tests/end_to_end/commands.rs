@@ -1,0 +1,149 @@
+//! `cc`, `flags`, `run`, `build` and `doctor`.
+
+use crate::session::Session;
+
+#[test]
+fn cc_serves_every_step_of_a_build() {
+    let session = Session::new();
+    session.run(
+        "devicertl cc -v; devicertl c++ --version; devicertl cc --help",
+        &["clang version 22", "OVERVIEW: clang"],
+    );
+    session.run(
+        "devicertl cc -E -dM - </dev/null; devicertl cc -MM host.c",
+        &["_OPENMP", "host.o: host.c"],
+    );
+    let printed = session.run(
+        r#"echo 'int f(void);' >f.h; devicertl cc -Werror f.h -o f.pch
+           printf -- '-Werror -c\r\n"region.c" -o "my object.o"\r\n' >'my flags'
+           devicertl cc '@my flags'; devicertl cc -Werror host.c 'my object.o'"#,
+        &[],
+    );
+    assert_eq!(printed, "");
+    session.refused(
+        "devicertl cc absent.c",
+        &["no such file or directory: 'absent.c'"],
+    );
+}
+
+#[test]
+fn cc_optimizes_unless_told_otherwise() {
+    let session = Session::new();
+    let optimizes = |flags| {
+        session
+            .run(&format!("devicertl cc {flags} -E -dM host.c"), &[])
+            .contains("__OPTIMIZE__")
+    };
+    assert_eq!(
+        ["", "-O0", "-g", "-g -O1"].map(optimizes),
+        [true, false, false, true]
+    );
+}
+
+#[test]
+fn plain_clang_works_with_the_printed_flags_or_one_library_path() {
+    let session = Session::new();
+    session.run(
+        r#"eval "\"\$LLVM_BIN/clang\" $(devicertl flags) host.c region.c"; simulate a.out"#,
+        &["first 5050"],
+    );
+    for lto in ["", "-foffload-lto"] {
+        session.run(
+            &format!(
+                r#"export LIBRARY_PATH="$(devicertl flags --library-path)" PATH="$DEVICERTL_CUDA/bin:$PATH"
+                   "$LLVM_BIN/clang" -O2 {lto} -fopenmp --offload-arch=sm_90 host.c region.c
+                   LD_LIBRARY_PATH="$LLVM_BIN/../lib" devicertl doctor a.out"#
+            ),
+            &["image for sm_90"],
+        );
+    }
+}
+
+#[test]
+fn run_passes_on_the_arguments_and_the_status_of_a_moved_program() {
+    let session = Session::new();
+    session.run(
+        "devicertl cc modes.c; mkdir elsewhere; mv a.out 'elsewhere/my program'; rm *.c",
+        &[],
+    );
+    session.run(
+        "simulate --seed 3 --stats counts.json 'elsewhere/my program' --check 'a b' || echo status $?; cat counts.json",
+        &["running on the simulator", "status 2", "warp_instructions"],
+    );
+    session.refused(
+        "devicertl run --device gpu --check 'elsewhere/my program'",
+        &["need --device sim"],
+    );
+    session.refused("simulate absent", &["there is no program absent"]);
+}
+
+#[test]
+fn run_refuses_a_program_that_would_stay_on_the_host() {
+    let session = Session::new();
+    session.run(
+        r#""$LLVM_BIN/clang" -O2 -fopenmp -Wl,-rpath,"$LLVM_BIN/../lib" modes.c; ./a.out"#,
+        &[],
+    );
+    session.refused("simulate a.out", &["would run on the host alone"]);
+}
+
+#[test]
+fn doctor_lists_each_kernel() {
+    let session = Session::new();
+    let listing = session.run(
+        "devicertl cc -v modes.c 2>log; devicertl doctor a.out || true",
+        &["image for sm_90"],
+    );
+    let log = std::fs::read_to_string(session.path("log")).unwrap();
+    let rows: Vec<Vec<_>> = listing
+        .lines()
+        .filter(|line| line.contains("__omp_offloading"))
+        .map(|line| line.split_whitespace().collect())
+        .collect();
+    assert_eq!(rows.len(), 2, "{listing}");
+    for (row, (mode, line)) in rows
+        .iter()
+        .zip([("SPMD", "main_l10"), ("generic", "main_l8")])
+    {
+        assert!(row[0] == mode && row[3].ends_with(line), "{listing}");
+        let (_, usage) = log
+            .split_once(&format!(
+                "nvlink info    : Function properties for '{}':\n",
+                row[3]
+            ))
+            .unwrap();
+        let usage = usage.lines().next().unwrap();
+        assert!(
+            usage.contains(&format!("used {} registers", row[1])),
+            "{listing}{usage}"
+        );
+        assert!(
+            usage.contains(&format!(" {} bytes smem", row[2])),
+            "{listing}{usage}"
+        );
+    }
+    session.refused("devicertl doctor modes.c", &["not a 64-bit ELF file"]);
+}
+
+#[test]
+fn doctor_runs_a_kernel_and_gives_the_fix_for_each_missing_tool() {
+    let session = Session::new();
+    session.run(
+        "devicertl doctor",
+        &["ok     clang", "ok     CUDA", "gave the right sum"],
+    );
+    session.refused(
+        r#"command=$(command -v devicertl); DEVICERTL_CUDA=$PWD PATH=/nowhere "$command" doctor"#,
+        &[
+            "clang 22 is not on the path. On Debian: sudo apt-get install clang-22",
+            "lacks bin/ptxas",
+            "2 of the checks",
+        ],
+    );
+    session.refused(
+        r#"mkdir -p llvm/bin llvm/lib/clang/22; cp /bin/true llvm/bin/clang-22
+           cp -s "$LLVM_BIN/clang++" "$LLVM_BIN/clang-linker-wrapper" "$LLVM_BIN/ld.lld" "$LLVM_BIN/llvm-offload-binary" llvm/bin
+           DEVICERTL_CLANG=llvm/bin/clang-22 devicertl cc -c host.c"#,
+        &["lacks libomptarget.so, libomp.so. On Debian: sudo apt-get install liboffload-22-dev libomp-22-dev"],
+    );
+}

@@ -1,0 +1,66 @@
+//! `cargo install`, from git and from packaged crates, with the sources deleted afterwards.
+
+use crate::build_systems::{CMAKE_EXAMPLE, ENERGY};
+use crate::session::{Session, project};
+use devicertl_toolkit::prepend;
+
+const SNAPSHOT: &str = r#"
+    mkdir clone
+    git -C "$CHECKOUT" ls-files -z --cached --others --exclude-standard >files
+    tar -C "$CHECKOUT" -c --ignore-failed-read --null -T "$PWD/files" | tar -C clone -x
+    cp -r clone/examples/cmake .
+    cd clone; git init --quiet; git add .
+    git -c user.name=test -c user.email=test@example.invalid commit --quiet --message snapshot"#;
+
+const FROM_GIT: &str = r#"
+    cargo install --quiet --debug --locked --root from-git --git "file://$PWD/clone" devicertl-cli"#;
+
+/// The patches stand in for a registry that holds the packages.
+const FROM_PACKAGES: &str = r#"
+    (cd clone; env -u CARGO_BUILD_BUILD_DIR cargo package --quiet --no-verify --target-dir ../packages \
+        -p devicertl -p devicertl-lower -p devicertl-toolkit -p devicertl-cli -p ptxsim -p ptxsim-cuda)
+    cd packages; for crate in package/*.crate; do tar -xf "$crate"; done
+    cargo install --quiet --debug --root ../from-packages --path devicertl-cli-* \
+        --config "patch.crates-io.devicertl-lower.path='$(echo devicertl-lower-*)'" \
+        --config "patch.crates-io.devicertl-toolkit.path='$(echo devicertl-toolkit-*)'""#;
+
+#[test]
+fn both_installations_build_the_cmake_example_without_the_checkout() {
+    let mut session = Session::new();
+    session.run(SNAPSHOT, &[]);
+    // Other people's crates are taken from the checkout's build.
+    session.set("CARGO_BUILD_BUILD_DIR", project().target());
+    session.set("CARGO_PROFILE_DEV_DEBUG", "false");
+    session.run(FROM_GIT, &[]);
+    session.run(FROM_PACKAGES, &[]);
+    session.run("rm -rf clone packages", &[]);
+
+    session.forget_the_checkouts_builds();
+    session.set("DEVICERTL_CACHE", session.path("a cache"));
+    session.set("RUSTUP_TOOLCHAIN", "some-other-default");
+    // The example is small, so a simulator that compiles quickly will do.
+    session.set("CARGO_BUILD_RUSTFLAGS", "-Copt-level=0");
+    session.set(
+        "PATH",
+        prepend("PATH", &session.path("from-git/bin")).unwrap(),
+    );
+
+    // A first use that is killed leaves nothing in view, and two at once both succeed.
+    session.refused("timeout -s KILL 1 devicertl flags", &[]);
+    session.refused("ls 'a cache' | grep nvptx", &[]);
+    session.run(
+        "devicertl flags >one & devicertl flags >two; wait $!; cmp one two",
+        &[],
+    );
+    session.run(CMAKE_EXAMPLE, &[ENERGY]);
+
+    // Libraries are cached under a digest of their sources, so equal sources build nothing more.
+    let built = "ls 'a cache' | grep -e nvptx -e simulator";
+    let before = session.run(built, &["nvptx", "simulator"]);
+    session.set(
+        "PATH",
+        prepend("PATH", &session.path("from-packages/bin")).unwrap(),
+    );
+    session.run(CMAKE_EXAMPLE, &[ENERGY]);
+    assert_eq!(session.run(built, &[]), before);
+}

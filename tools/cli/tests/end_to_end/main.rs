@@ -1,0 +1,7 @@
+//! The `devicertl` command as a user meets it: each test is a shell session in an empty folder.
+
+mod build_systems;
+mod commands;
+mod install;
+mod linking;
+mod session;
