@@ -69,14 +69,12 @@ impl Builder {
     /// A builder that keeps the newest executable of each program and build under `folder`.
     pub fn new(tools: &Tools, runtime: &Runtime, folder: &Path) -> Result<Self> {
         // The libraries may be rebuilt while tests are running, so those use a copy.
-        let mut files = Vec::new();
-        for entry in fs::read_dir(runtime.folder())? {
-            let entry = entry?;
-            if entry.file_name().as_encoded_bytes().starts_with(b"lib") {
-                files.push((entry.file_name(), fs::read(entry.path())?));
-            }
-        }
-        files.sort();
+        let read = |name| Ok((fs::read(runtime.folder().join(&name))?, name));
+        let files = runtime
+            .files()?
+            .into_iter()
+            .map(read)
+            .collect::<Result<Vec<_>>>()?;
         let clang = fs::metadata(tools.clang.program("clang"))?.modified()?;
         let toolchain_key = cache::key((&files, clang));
         let copy = newest(
@@ -85,7 +83,7 @@ impl Builder {
             |copy| {
                 files
                     .iter()
-                    .try_for_each(|(name, bytes)| Ok(fs::write(copy.join(name), bytes)?))
+                    .try_for_each(|(bytes, name)| Ok(fs::write(copy.join(name), bytes)?))
             },
         )?;
         Ok(Self {

@@ -5,10 +5,12 @@
 
 mod builder;
 mod case;
+mod manifest;
 mod program;
 mod trials;
 
 pub use builder::{Build, Builder};
 pub use case::{Case, Finished, run_limited};
+pub use manifest::Manifest;
 pub use program::{Area, TestProgram};
 pub use trials::{Options, trial, trials};

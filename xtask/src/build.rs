@@ -4,7 +4,7 @@ use anyhow::Result;
 use devicertl_toolkit::Vendor;
 
 pub fn run() -> Result<()> {
-    for vendor in [Vendor::Nvidia, Vendor::Amd] {
+    for vendor in Vendor::ALL {
         println!("{}", crate::project().runtime(vendor)?.folder().display());
     }
     Ok(())

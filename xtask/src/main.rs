@@ -1,6 +1,9 @@
 //! Set-up and developer commands.
 
+mod archive;
 mod build;
+mod bundle;
+mod dist;
 mod env;
 mod run;
 mod rust_src;
@@ -23,6 +26,10 @@ enum Task {
     Test(test::Options),
     /// Print the shell exports after which plain clang uses this runtime
     Env(env::Options),
+    /// Pack the suite and the benchmark for a machine that has only a GPU driver
+    Bundle(bundle::Options),
+    /// Pack the command and its libraries for users without Rust
+    Dist,
 }
 
 fn project() -> Project {
@@ -42,6 +49,8 @@ fn main() -> ExitCode {
         Task::Run(options) => return run::run(&options).unwrap_or_else(fail),
         Task::Build => build::run(),
         Task::Test(options) => test::run(&options),
+        Task::Bundle(options) => bundle::run(&options),
+        Task::Dist => dist::run(),
         Task::Env(options) => env::run(&options),
     };
     result.map_or_else(fail, |()| ExitCode::SUCCESS)

@@ -30,6 +30,8 @@ pub fn run(options: &Options) -> Result<()> {
     let mut trials = Vec::new();
     if options.suite.runtime == RuntimeKind::Devicertl {
         trials.extend(cargo_trials());
+        trials.push(trial("archive/bundle", crate::bundle::trial::run));
+        trials.push(trial("archive/dist", crate::dist::trial));
     }
     trials.extend(ptx_tests::trials(&crate::project(), &options.suite)?);
 

@@ -1,0 +1,180 @@
+//! `cargo xtask bundle`
+
+pub mod trial;
+
+use crate::archive;
+use anyhow::{Context, Result, ensure};
+use devicertl_toolkit::{Binary, Program, Project, Tools, Vendor, output, step};
+use ptx_tests::{Area, Builder, Manifest};
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+const MOST_BYTES: u64 = 55_000_000;
+/// Parts of the C library that the driver loads, which must match the rest of it.
+const DRIVER_NEEDS: [&str; 3] = ["libdl.so.2", "libpthread.so.0", "librt.so.1"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Take only the programs whose names contain one of these; the benchmark's name is `bench`
+    #[arg(value_name = "FILTER")]
+    filters: Vec<String>,
+    /// The GPUs to compile for. An image also serves later GPUs with the same first digits
+    #[arg(long, value_delimiter = ',', default_value = "80,90")]
+    sm: Vec<u32>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let project = crate::project();
+    let draft = tempfile::tempdir()?;
+    let folder = draft.path().join("devicertl-bundle");
+    fill(&project, options, &folder)?;
+    let path = project.products().join("bundle.tar.xz");
+    archive::pack(&folder, &path, "9e")?;
+    let bytes = path.metadata()?.len();
+    ensure!(
+        bytes < MOST_BYTES,
+        "the bundle has {bytes} bytes, over {MOST_BYTES}; name fewer GPUs with --sm"
+    );
+    println!("{} ({:.1} MB)", path.display(), bytes as f64 / 1e6);
+    Ok(())
+}
+
+impl Options {
+    fn takes(&self, name: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|word| name.contains(word))
+    }
+}
+
+fn fill(project: &Project, options: &Options, folder: &Path) -> Result<()> {
+    let tools = Tools::set_up()?;
+    fs::create_dir_all(folder)?;
+    let mut manifest = Manifest {
+        archs: options.sm.iter().map(|sm| format!("sm_{sm}")).collect(),
+        programs: Vec::new(),
+    };
+    step("compiling the suite", || {
+        add_suite(project, &tools, options, &mut manifest, folder)
+    })?;
+    fs::write(folder.join(Manifest::FILE), serde_json::to_vec(&manifest)?)?;
+
+    output(
+        project
+            .cargo()
+            .args(["build", "--package", "ptx-tests", "--bin", "run-suite"]),
+    )?;
+    let runner = project.target().join("debug/run-suite");
+    output(
+        tools
+            .llvm("llvm-strip")
+            .arg(runner)
+            .arg("-o")
+            .arg(folder.join("run-suite")),
+    )?;
+    make_self_contained(folder)?;
+    write_script(&folder.join("run"), include_str!("../assets/run"))
+}
+
+fn add_suite(
+    project: &Project,
+    tools: &Tools,
+    options: &Options,
+    manifest: &mut Manifest,
+    folder: &Path,
+) -> Result<()> {
+    let builder = Builder::new(
+        tools,
+        &project.runtime(Vendor::Nvidia)?,
+        &project.products().join("tests"),
+    )?;
+    let archs: Vec<_> = manifest.archs.iter().map(String::as_str).collect();
+    let mut programs = Vec::new();
+    for area in Area::ALL {
+        programs.extend(area.programs(project.root())?);
+    }
+    let mut jobs = Vec::new();
+    for program in programs
+        .iter()
+        .filter(|program| program.link_errors.is_empty())
+    {
+        let cases: Vec<_> = program.hardware_cases().cloned().collect();
+        for &build in &program.builds {
+            let name = format!("{}/{}", program.name, build.name());
+            if !cases.is_empty() && options.takes(&name) {
+                jobs.push((program, build, folder.join(&name)));
+                manifest.programs.push((name, cases.clone()));
+            }
+        }
+    }
+    let queue = Mutex::new(jobs.into_iter());
+    let work = || {
+        std::iter::from_fn(|| queue.lock().ok()?.next()).try_for_each(|(program, build, path)| {
+            fs::create_dir_all(path.with_file_name(""))?;
+            let executable = builder.compile(program, build, &archs)?;
+            // The device's debug information is in the image, which this leaves alone.
+            output(tools.llvm("llvm-strip").arg(executable).arg("-o").arg(path)).map(drop)
+        })
+    };
+    let cores = std::thread::available_parallelism()?.get();
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().expect("a worker panicked"))
+    })
+}
+
+/// Adds every library that the programs load, and puts a launcher in each program's place.
+fn make_self_contained(folder: &Path) -> Result<()> {
+    let mut libraries = BTreeMap::new();
+    for path in executables(folder)? {
+        let program = Program::read(&path)?;
+        program.check_libraries()?;
+        for library in &program.binaries()[1..] {
+            libraries.insert(
+                library.path.file_name().unwrap_or_default().to_owned(),
+                library.path.clone(),
+            );
+        }
+        fs::rename(&path, path.with_added_extension("elf"))?;
+        let depth = path.strip_prefix(folder)?.components().count() - 1;
+        write_script(
+            &path,
+            &include_str!("../assets/launcher").replace("@LIB@", &("../".repeat(depth) + "lib")),
+        )?;
+    }
+    let libc = libraries
+        .get(std::ffi::OsStr::new("libc.so.6"))
+        .context("no program uses the C library")?
+        .clone();
+    libraries.extend(DRIVER_NEEDS.map(|name| (name.into(), libc.with_file_name(name))));
+    fs::create_dir(folder.join("lib"))?;
+    for (name, path) in libraries {
+        fs::copy(&path, folder.join("lib").join(name))
+            .with_context(|| format!("cannot copy {}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn executables(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            found.extend(executables(&path)?);
+        } else if path.extension().is_none() && Binary::read(&path)?.is_some() {
+            found.push(path);
+        }
+    }
+    Ok(found)
+}
+
+fn write_script(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text)?;
+    Ok(fs::set_permissions(
+        path,
+        fs::Permissions::from_mode(0o755),
+    )?)
+}
