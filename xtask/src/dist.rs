@@ -40,7 +40,7 @@ fn make(profile: Profile, destination: &Path) -> Result<PathBuf> {
     for vendor in Vendor::ALL {
         export.env(
             "DEVICERTL_RUNTIME",
-            project.runtime(vendor)?.folder().join(".."),
+            project.runtime(vendor)?.folder().with_file_name(""),
         );
     }
     export.env(

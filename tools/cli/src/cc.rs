@@ -1,19 +1,17 @@
 //! `devicertl cc`, `c++` and `flags`.
 
 use crate::arguments::Arguments;
-use crate::inputs::{Definition, Inputs};
-use crate::libraries;
+use crate::inputs::Inputs;
+use crate::{libraries, link};
 use anyhow::{Context, Result, bail, ensure};
 use devicertl_toolkit::{
-    Binary, Clang, Compiler, DEFAULT_ARCH, Driver, Language, Program, Runtime, Tools, Vendor,
-    cache, exit_code, output,
+    Binary, Clang, Compiler, DEFAULT_ARCH, Driver, Language, Runtime, Tools, Vendor, cache,
 };
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, IsTerminal, Write};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
 
 const REMOVED_FLAGS: [&str; 2] = [
     "-fopenmp-cuda-force-full-runtime",
@@ -29,13 +27,8 @@ pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode> {
         command.args(added_flags(&arguments)?);
     }
     if arguments.has_input() && arguments.links() {
-        // Its messages pass through a pipe, which would turn their colours off.
-        command.args(
-            std::io::stderr()
-                .is_terminal()
-                .then_some("-fcolor-diagnostics"),
-        );
-        return link(command.args(given), &arguments, &clang);
+        command.args(link::message_flags()).args(given);
+        return link::run(&mut command, &arguments, &clang);
     }
     Err(command.args(given).exec()).context("cannot run clang")
 }
@@ -152,68 +145,4 @@ fn runtimes(archs: &[String]) -> Result<Vec<Runtime>> {
         .filter(is_used)
         .map(libraries::runtime)
         .collect()
-}
-
-/// Links, then explains a failure, or refuses a result that could not offload.
-fn link(command: &mut Command, arguments: &Arguments, clang: &Clang) -> Result<ExitCode> {
-    let mut child = command
-        .stderr(Stdio::piped())
-        .spawn()
-        .context("cannot run clang")?;
-    let mut undefined = BTreeSet::new();
-    let mut lacks_host_runtime = false;
-    for line in BufReader::new(child.stderr.take().context("clang has no output")?).split(b'\n') {
-        let line = line?;
-        std::io::stderr().write_all(&[&line[..], b"\n"].concat())?;
-        let line = String::from_utf8_lossy(&line);
-        let name = line
-            .split_once("Undefined reference to '")
-            .and_then(|(_, rest)| rest.split_once('\''));
-        undefined.extend(name.map(|(name, _)| name.to_owned()));
-        lacks_host_runtime |=
-            line.contains("undefined") && line.contains("__tgt_") || line.contains("-lomptarget:");
-    }
-    let status = child.wait()?;
-    if !status.success() {
-        ensure!(
-            !lacks_host_runtime,
-            "libomptarget is not linked. It exists only as a shared library, so drop -static, \
-             -nostdlib and -nodefaultlibs."
-        );
-        let inputs = Inputs::of(arguments);
-        for name in &undefined {
-            explain_undefined(name, &inputs, clang);
-        }
-        return Ok(exit_code(status));
-    }
-
-    let path = arguments.output.as_deref().unwrap_or(Path::new("a.out"));
-    if path.is_file()
-        && !arguments.has("-r")
-        && let Err(error) = Program::read(path)?.check_link()
-    {
-        // make would take it for a finished program.
-        std::fs::remove_file(path)?;
-        return Err(error);
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-fn explain_undefined(symbol: &str, inputs: &Inputs, clang: &Clang) {
-    let demangled = output(Command::new(clang.program("llvm-cxxfilt")).arg(symbol));
-    let name = demangled.as_deref().map_or(symbol, str::trim_end);
-    match inputs.definition(symbol) {
-        Some(Definition::Shared(library)) => eprintln!(
-            "devicertl: error: device code uses `{name}`, which only the shared library {} defines, \
-             and device code cannot be linked dynamically. Link a static build of that library, or \
-             move the target region into it.",
-            library.display()
-        ),
-        Some(Definition::Static(file)) => eprintln!(
-            "devicertl: error: device code uses `{name}`, which {} does not define for this GPU. Mark \
-             it `declare target`, and compile it with `devicertl cc` and the same --offload-arch.",
-            file.display()
-        ),
-        None => {}
-    }
 }

@@ -5,6 +5,7 @@ mod cc;
 mod doctor;
 mod inputs;
 mod libraries;
+mod link;
 mod prefix;
 
 use anyhow::{Context, Result};

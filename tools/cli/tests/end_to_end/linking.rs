@@ -100,7 +100,11 @@ fn a_device_function_in_a_shared_library_is_explained() {
         "devicertl c++ -xc++ -shared -fPIC middle.c leaf.c -o libmiddle.so; cp caller.c caller.cpp",
         &[],
     );
-    for library in ["./libmiddle.so", "-L. -lmiddle -foffload-lto"] {
+    for library in [
+        "./libmiddle.so",
+        "-L. -lmiddle -foffload-lto",
+        "./libmiddle.so --offload-arch=gfx90a",
+    ] {
         session.refused(
             &format!("devicertl c++ caller.cpp {library}"),
             &[

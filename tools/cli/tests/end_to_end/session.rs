@@ -19,7 +19,7 @@ static BUILT: LazyLock<(Tools, PathBuf, Simulator)> = LazyLock::new(|| {
     let runtimes = Vendor::ALL.map(|vendor| project().runtime(vendor).unwrap());
     (
         tools,
-        runtimes[0].folder().join(".."),
+        runtimes[0].folder().with_file_name(""),
         project().simulator().unwrap(),
     )
 });
