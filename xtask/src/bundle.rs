@@ -73,6 +73,9 @@ fn fill(project: &Project, options: &Options, folder: &Path) -> Result<()> {
             .arg("-o")
             .arg(folder.join("run-suite")),
     )?;
+    if options.takes("bench") {
+        devicertl_bench::pack(project, &tools, &manifest.archs, &folder.join("bench"))?;
+    }
     make_self_contained(folder)?;
     write_script(&folder.join("run"), include_str!("../assets/run"))
 }

@@ -30,6 +30,8 @@ enum Task {
     Bundle(bundle::Options),
     /// Pack the command and its libraries for users without Rust
     Dist,
+    /// Compare the runtime with LLVM's and with hand-written CUDA
+    Bench(devicertl_bench::Options),
 }
 
 fn project() -> Project {
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
         Task::Bundle(options) => bundle::run(&options),
         Task::Dist => dist::run(),
         Task::Env(options) => env::run(&options),
+        Task::Bench(options) => devicertl_bench::run(&project(), &options),
     };
     result.map_or_else(fail, |()| ExitCode::SUCCESS)
 }
