@@ -1,0 +1,72 @@
+//! The checker's models: which accesses are ordered, which conflict, and which bits are undefined.
+//! This layer executes nothing and words no reports.
+
+mod cell;
+mod clock;
+mod order;
+mod shadow;
+mod taint;
+
+use rustc_hash::FxHashMap;
+
+pub use self::cell::{Action, Conflict, Observer, Record};
+pub use self::clock::Clock;
+use self::order::Order;
+pub use self::shadow::Shadow;
+pub use self::taint::{Source, Taint, TaintRows};
+use crate::memory::Handle;
+
+/// The state of global memory during one launch. A kernel's end orders everything.
+#[derive(Default)]
+pub struct GlobalChecks {
+    shadows: Vec<Shadow>,
+    /// The 8-byte words to which undefined bits were copied, by address.
+    taint: FxHashMap<u64, Taint>,
+}
+
+impl GlobalChecks {
+    #[inline]
+    pub fn shadow(&mut self, handle: Handle) -> &mut Shadow {
+        if self.shadows.len() <= handle {
+            self.shadows.resize_with(handle + 1, Shadow::default);
+        }
+        &mut self.shadows[handle]
+    }
+
+    pub fn has_taint(&self) -> bool {
+        !self.taint.is_empty()
+    }
+
+    pub fn taint(&self, address: u64) -> Taint {
+        self.taint
+            .get(&(address / 8))
+            .copied()
+            .unwrap_or(Taint::CLEAN)
+    }
+
+    pub fn set_taint(&mut self, address: u64, taint: Taint) {
+        if taint.bits == 0 {
+            self.taint.remove(&(address / 8));
+        } else {
+            self.taint.insert(address / 8, taint);
+        }
+    }
+}
+
+/// The state of one block and its shared memory.
+#[derive(Default)]
+pub struct BlockChecks {
+    pub order: Order,
+    pub shadow: Shadow,
+    /// One for each 8 bytes.
+    pub taint: Vec<Taint>,
+}
+
+impl BlockChecks {
+    pub fn start(&mut self, block: u32, blocks: u64, warps: usize, shared_bytes: usize) {
+        self.order.start(block, blocks, warps);
+        self.shadow = Shadow::default();
+        self.taint.clear();
+        self.taint.resize(shared_bytes / 8, Taint::UNWRITTEN);
+    }
+}

@@ -1,0 +1,265 @@
+//! Happens-before within and between blocks, after the causality order of the PTX memory model.
+
+use super::cell::Record;
+use super::clock::{Clock, Shape, Time};
+use crate::lanes::{self, Mask, WARP_SIZE};
+use crate::program::{Ordering, Scope};
+
+/// Blocks for which a location remembers block-scoped releases; more than can be resident.
+const REMEMBERED_BLOCKS: usize = 32;
+
+/// What a thread knew at some moment. It becomes a clock only if it is published.
+#[derive(Clone, Default)]
+struct Snapshot {
+    known: Clock,
+    floor: Time,
+    warp_floor: Time,
+    /// 0 if there has been no such moment.
+    time: Time,
+}
+
+/// The two-element arrays are indexed by [`Scope`].
+#[derive(Clone, Default)]
+struct Thread {
+    /// Includes the block's common clock; empty while it is just that.
+    known: Clock,
+    /// The last release fence that was at least this wide. A later strong write publishes it.
+    fenced: [Snapshot; 2],
+    /// What strong reads have seen. A later acquire fence this wide makes it known.
+    observed: [Clock; 2],
+}
+
+/// What the writes in a location's current release sequence have published.
+#[derive(Clone, Default)]
+pub struct Released {
+    to_device: Clock,
+    /// The most recent block last.
+    to_own_block: Vec<(u32, Clock)>,
+    /// The block and thread that released last. Its own later stores continue the sequence.
+    releaser: (u32, usize),
+}
+
+/// What the threads of one block know.
+#[derive(Default)]
+pub struct Order {
+    shape: Shape,
+    pub block: u32,
+    pub now: Time,
+    /// All threads know all accesses of the block from before this time.
+    pub floor: Time,
+    /// The same within each warp.
+    warp_floors: Vec<Time>,
+    /// What all threads know of other blocks.
+    common: Clock,
+    threads: Vec<Thread>,
+    /// Some thread has a clock of its own.
+    has_private_knowledge: bool,
+}
+
+impl Order {
+    pub fn start(&mut self, block: u32, blocks: u64, warps: usize) {
+        let mut threads = std::mem::take(&mut self.threads);
+        threads.clear();
+        threads.resize_with(warps * WARP_SIZE, Thread::default);
+        *self = Self {
+            shape: Shape::new(blocks, warps),
+            block,
+            warp_floors: vec![0; warps],
+            threads,
+            ..Self::default()
+        };
+    }
+
+    fn tick(&mut self) -> Time {
+        self.now = self.now.saturating_add(1);
+        self.now
+    }
+
+    #[inline]
+    fn known(&self, warp: usize, lane: usize) -> &Clock {
+        let own = &self.threads[warp * WARP_SIZE + lane].known;
+        if own.is_empty() { &self.common } else { own }
+    }
+
+    /// Whether a barrier has made `record` known to the whole of a warp.
+    #[inline]
+    pub fn is_settled(&self, warp: usize, record: &Record) -> bool {
+        record.block == self.block
+            && (record.time < self.floor
+                || record.warp() == warp && record.time < self.warp_floors[warp])
+    }
+
+    /// The lanes of `record` whose access does not happen before what one thread does now.
+    #[inline]
+    pub fn unordered(&self, warp: usize, lane: usize, record: &Record) -> Mask {
+        let is_own_warp = (record.block, record.warp()) == (self.block, warp);
+        let others = record.lanes & !(Mask::from(is_own_warp) << lane);
+        if others == 0 || self.is_settled(warp, record) {
+            return 0;
+        }
+        self.known(warp, lane)
+            .unknown(self.shape, record.block, record.warp(), others, record.time)
+    }
+
+    /// A barrier for the whole block. Threads that have exited count as having arrived.
+    pub fn sync_block(&mut self) {
+        self.floor = self.tick();
+        if std::mem::take(&mut self.has_private_knowledge) {
+            let mut previous = Clock::default();
+            for thread in &mut self.threads {
+                let known = std::mem::take(&mut thread.known);
+                if !known.is(&previous) {
+                    self.common.join(&known);
+                    previous = known;
+                }
+            }
+        }
+    }
+
+    pub fn sync_warp(&mut self, warp: usize, lanes: Mask, live: Mask) {
+        let mut shared = Clock::default();
+        if lanes == live {
+            self.warp_floors[warp] = self.tick();
+            if self.has_private_knowledge {
+                lanes::each(lanes)
+                    .for_each(|lane| shared.join(&self.threads[warp * WARP_SIZE + lane].known));
+            }
+        } else {
+            self.release(warp, lanes, &mut shared);
+        }
+        self.acquire(warp, lanes, &shared);
+    }
+
+    /// Adds all that `lanes` know and have done to `clock`.
+    pub fn release(&mut self, warp: usize, lanes: Mask, clock: &mut Clock) {
+        let (now, mut previous) = (self.tick(), &Clock::default());
+        for lane in lanes::each(lanes) {
+            if !self.known(warp, lane).is(previous) {
+                previous = self.known(warp, lane);
+                clock.join(previous);
+            }
+        }
+        let times = std::array::from_fn(|lane| {
+            if lanes::contains(lanes, lane) {
+                now
+            } else {
+                self.warp_floors[warp]
+            }
+        });
+        clock.raise(self.shape, self.block, self.floor, warp, &times);
+    }
+
+    pub fn acquire(&mut self, warp: usize, lanes: Mask, clock: &Clock) {
+        if clock.is_empty() {
+            return;
+        }
+        self.has_private_knowledge = true;
+        // Lanes mostly know the same, so one join serves many.
+        let mut last: Option<(Clock, Clock)> = None;
+        for lane in lanes::each(lanes) {
+            let before = self.known(warp, lane);
+            let (_, after) = match &mut last {
+                Some(pair) if pair.0.is(before) => pair,
+                last => {
+                    let mut after = before.clone();
+                    after.join(clock);
+                    last.insert((before.clone(), after))
+                }
+            };
+            self.threads[warp * WARP_SIZE + lane].known = after.clone();
+        }
+    }
+
+    fn snapshot(&self, warp: usize, lane: usize) -> Snapshot {
+        Snapshot {
+            known: self.known(warp, lane).clone(),
+            floor: self.floor,
+            warp_floor: self.warp_floors[warp],
+            time: self.now,
+        }
+    }
+
+    pub fn fence(&mut self, warp: usize, lanes: Mask, ordering: Ordering) {
+        let scopes = 0..=ordering.scope.unwrap_or(Scope::Block) as usize;
+        self.tick();
+        for lane in lanes::each(lanes) {
+            let thread = warp * WARP_SIZE + lane;
+            for scope in scopes.clone().filter(|_| ordering.acquire) {
+                let observed = std::mem::take(&mut self.threads[thread].observed[scope]);
+                self.acquire(warp, 1 << lane, &observed);
+            }
+            for scope in scopes.clone().filter(|_| ordering.release) {
+                self.threads[thread].fenced[scope] = self.snapshot(warp, lane);
+            }
+        }
+    }
+
+    /// A strong read of a location to which something was released.
+    pub fn observe(&mut self, warp: usize, lanes: Mask, ordering: Ordering, released: &Released) {
+        let own = released
+            .to_own_block
+            .iter()
+            .rfind(|(block, _)| *block == self.block)
+            .map(|(_, clock)| clock);
+        let wide = (ordering.scope == Some(Scope::Device)).then_some(&released.to_device);
+        for (scope, clock) in [(Scope::Device, wide), (Scope::Block, own)] {
+            let Some(clock) = clock else { continue };
+            if ordering.acquire {
+                self.acquire(warp, lanes, clock);
+            } else {
+                lanes::each(lanes).for_each(|lane| {
+                    self.threads[warp * WARP_SIZE + lane].observed[scope as usize].join(clock)
+                });
+            }
+        }
+    }
+
+    /// Whether a strong write by this thread has anything to publish.
+    #[inline]
+    pub fn would_publish(&self, warp: usize, lane: usize, ordering: Ordering) -> bool {
+        ordering.release
+            || self.threads[warp * WARP_SIZE + lane].fenced[Scope::Block as usize].time != 0
+    }
+
+    pub fn released_last(&self, warp: usize, lane: usize, released: &Released) -> bool {
+        released.releaser == (self.block, warp * WARP_SIZE + lane)
+    }
+
+    /// A strong write: it releases what the thread knows now, or knew at its last fence.
+    pub fn publish(
+        &mut self,
+        warp: usize,
+        lane: usize,
+        ordering: Ordering,
+        released: &mut Released,
+    ) {
+        let thread = warp * WARP_SIZE + lane;
+        released.releaser = (self.block, thread);
+        let blocks = &mut released.to_own_block;
+        match blocks.iter().rposition(|(block, _)| *block == self.block) {
+            Some(position) => blocks[position..].rotate_left(1),
+            None => blocks.push((self.block, Clock::default())),
+        }
+        if blocks.len() > REMEMBERED_BLOCKS {
+            blocks.remove(0);
+        }
+        let current = ordering.release.then(|| {
+            self.tick();
+            self.snapshot(warp, lane)
+        });
+        let own = blocks.last_mut().map(|(_, clock)| clock);
+        let wide = (ordering.scope == Some(Scope::Device)).then_some(&mut released.to_device);
+        for (clock, fenced) in [own, wide].into_iter().zip(&self.threads[thread].fenced) {
+            let snapshot = current.as_ref().unwrap_or(fenced);
+            if let Some(clock) = clock
+                && snapshot.time != 0
+                && clock.unknown(self.shape, self.block, warp, 1 << lane, snapshot.time - 1) != 0
+            {
+                let mut times = [snapshot.warp_floor; WARP_SIZE];
+                times[lane] = snapshot.time;
+                clock.join(&snapshot.known);
+                clock.raise(self.shape, self.block, snapshot.floor, warp, &times);
+            }
+        }
+    }
+}

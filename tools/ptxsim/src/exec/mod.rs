@@ -1,0 +1,198 @@
+//! Runs a launch: a few resident blocks take turns, and within each its warps take turns.
+
+mod access;
+mod atomic;
+mod barrier;
+mod block;
+mod builtin;
+mod call;
+mod checking;
+mod collective;
+mod printf;
+mod region;
+mod spin;
+mod step;
+mod stuck;
+mod tainting;
+mod warp;
+
+use std::ops::Range;
+
+use self::block::Block;
+use self::stuck::Watchdog;
+use crate::check::GlobalChecks;
+use crate::device::{Device, Launch, Stats};
+use crate::error::{Report, ReportKind};
+use crate::limits::MAX_LOCAL_BYTES;
+use crate::memory::Handle;
+use crate::module::Kernel;
+use crate::program::{DYNAMIC_SHARED, Program};
+use crate::random::Choices;
+
+type Outcome<T = ()> = Result<T, Box<Report>>;
+
+/// Indexed by the seed, so that a few consecutive seeds cover the extremes.
+const RESIDENT_BLOCKS: [u64; 6] = [8, 1, 3, 16, 2, 5];
+
+/// What all blocks of a launch share.
+struct Grid<'a> {
+    device: &'a mut Device,
+    kernel: &'a Kernel,
+    program: &'a Program,
+    launch: Launch<'a>,
+    checking: bool,
+    /// Where each shared variable lies in a block's storage; empty if the kernel cannot reach it.
+    shared_layout: Vec<Range<usize>>,
+    shared_bytes: usize,
+    stack_bytes: u64,
+    choices: Choices,
+    stats: Stats,
+    /// Counts events that could end another thread's wait, or that the host would see.
+    progress: u64,
+    /// The watchdog wants to see each warp after every pass of a loop.
+    probing: bool,
+    /// The allocation that each instruction used last, by the low bits of its position.
+    guesses: [Handle; 256],
+    checks: GlobalChecks,
+}
+
+pub fn volume(extents: [u32; 3]) -> u64 {
+    extents.into_iter().map(u64::from).product()
+}
+
+fn coordinates(linear: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
+    [linear % x, linear / x % y, linear / x / y]
+}
+
+pub fn run(device: &mut Device, kernel: &Kernel, launch: &Launch<'_>) -> Outcome<Stats> {
+    let mut grid = Grid::new(device, kernel, *launch);
+    let outcome = grid.run();
+    let nanoseconds = grid.elapsed();
+    grid.device.nanoseconds += nanoseconds;
+    outcome.map(|()| Stats {
+        nanoseconds,
+        ..grid.stats
+    })
+}
+
+impl<'a> Grid<'a> {
+    fn new(device: &'a mut Device, kernel: &'a Kernel, launch: Launch<'a>) -> Self {
+        let program = &*kernel.program;
+        let mut shared_layout = vec![0..0; program.shared.len()];
+        let mut shared_bytes = 0;
+        for &index in kernel.shared.iter() {
+            let size = if index == DYNAMIC_SHARED {
+                launch.dynamic_shared.into()
+            } else {
+                program.shared[index].size
+            };
+            shared_layout[index] = shared_bytes..shared_bytes + size as usize;
+            shared_bytes = shared_layout[index].end.next_multiple_of(16);
+        }
+        Self {
+            kernel,
+            program,
+            launch,
+            checking: device.options.check,
+            shared_layout,
+            shared_bytes,
+            stack_bytes: u64::from(kernel.local_bytes())
+                .saturating_add(device.stack_limit as u64)
+                .min(MAX_LOCAL_BYTES.into()),
+            choices: Choices::new(device.options.seed, device.launches),
+            stats: Stats::default(),
+            progress: 0,
+            probing: false,
+            guesses: [0; 256],
+            checks: GlobalChecks::default(),
+            device,
+        }
+    }
+
+    /// Each instruction takes a nanosecond; `stats.nanoseconds` holds only the waits until the end.
+    fn elapsed(&self) -> u64 {
+        self.stats.warp_instructions + self.stats.nanoseconds
+    }
+
+    /// The blocks' linear indices in the order in which they start.
+    fn start_order(&mut self) -> impl ExactSizeIterator<Item = u32> + use<> {
+        let count = volume(self.launch.grid);
+        let (first, stride) = match self.choices.below(3) {
+            0 => (0, 1),
+            1 => (count - 1, count - 1),
+            // A prime above any count visits every block.
+            _ => (
+                self.choices.below(count as usize) as u64,
+                0x9e37_79b9_7f4a_7c55 % count,
+            ),
+        };
+        (0..count as u32).map(move |turn| ((first + u64::from(turn) * stride) % count) as u32)
+    }
+
+    fn run(&mut self) -> Outcome {
+        let mut waiting = self.start_order();
+        let capacity =
+            RESIDENT_BLOCKS[(self.device.options.seed % RESIDENT_BLOCKS.len() as u64) as usize];
+        let mut resident: Vec<Block> = waiting
+            .by_ref()
+            .take(capacity as usize)
+            .map(|index| Block::new(self, index))
+            .collect();
+        let mut watchdog = Watchdog::default();
+        while !resident.is_empty() {
+            let mut position = 0;
+            while let Some(block) = resident.get_mut(position) {
+                position += 1;
+                if self.sits_out() {
+                    continue;
+                }
+                block.take_turn(self)?;
+                if block.is_finished() {
+                    if let Some(index) = waiting.next() {
+                        block.start(self, index);
+                    } else {
+                        position -= 1;
+                        resident.remove(position);
+                    }
+                }
+            }
+            watchdog.inspect(self, &mut resident, waiting.len())?;
+        }
+        Ok(())
+    }
+
+    /// Whether a block or warp skips its turn, which lets others overtake it.
+    fn sits_out(&mut self) -> bool {
+        !self.probing && self.choices.below(3) == 1
+    }
+
+    fn report(&self, kind: ReportKind, details: Vec<String>) -> Box<Report> {
+        Box::new(Report {
+            kind,
+            kernel: self.kernel.name().into(),
+            seed: self.device.options.seed,
+            details,
+        })
+    }
+
+    fn block_name(&self, block: u32) -> String {
+        format!("block {}", position_name(block, self.launch.grid))
+    }
+
+    fn thread_name(&self, block: u32, thread: usize) -> String {
+        format!(
+            "thread {} of {}",
+            position_name(thread as u32, self.launch.block),
+            self.block_name(block)
+        )
+    }
+}
+
+fn position_name(linear: u32, extents: [u32; 3]) -> String {
+    let [x, y, z] = coordinates(linear, extents);
+    if extents[1..] == [1, 1] {
+        x.to_string()
+    } else {
+        format!("({x}, {y}, {z})")
+    }
+}

@@ -1,0 +1,142 @@
+//! Tells waiting from working, at the end of each pass of a loop.
+//!
+//! A warp that only rereads unchanged memory ends its turn. Lanes that spin while others of their
+//! warp wait to join them give way, since they may be waiting for just those lanes.
+
+use super::step::Run;
+use crate::lanes::{self, Mask};
+use crate::program::{Pc, Slot};
+use crate::random;
+
+/// The suspicion at which a group gives way although its state has not repeated exactly.
+const PATIENCE: u32 = 1 << 16;
+/// What a pass adds to the suspicion if it polled, if it saw nothing new, and if it also slept or
+/// failed an atomic.
+const SUSPICION: [u32; 3] = [1, 1 << 6, 1 << 12];
+/// States are compared only early in a run of idle passes, since a counting loop never repeats.
+const COMPARED_PASSES: u32 = 8;
+/// The instructions that a group is sure of once another has given way to it.
+const RENEWED_BUDGET: u32 = 64;
+
+#[derive(Clone, Copy, Default)]
+struct Pass {
+    polled: bool,
+    saw_news: bool,
+    insisted: bool,
+}
+
+#[derive(Default)]
+pub struct Spin {
+    pass: Pass,
+    /// Digests of recent polls: place, addresses and values.
+    recent: [u64; 8],
+    oldest: usize,
+    /// Consecutive passes that polled and saw nothing new.
+    pub idle_passes: u32,
+    suspicion: u32,
+    last_state: u64,
+    /// The watchdog has found that the running lanes will never let the others on by themselves.
+    pub must_give_way: bool,
+    /// The lanes that have run since the watchdog last cleared this.
+    pub ran: Mask,
+    /// The last poll's position and generic address.
+    pub last_poll: Option<(Pc, u64)>,
+}
+
+impl Spin {
+    pub fn note_running(&mut self, lanes: Mask, has_company: bool) {
+        self.ran |= lanes;
+        if !has_company {
+            (self.suspicion, self.must_give_way) = (0, false);
+        }
+    }
+
+    pub fn note_sleep(&mut self) {
+        (self.pass.polled, self.pass.insisted) = (true, true);
+    }
+}
+
+impl Run<'_, '_> {
+    /// Records a strong read of the addresses in `scratch`.
+    pub fn note_poll(&mut self, lanes: Mask, result: Option<Slot>, insisted: bool) {
+        let values = self.read(result.unwrap_or(Slot::ZERO));
+        let mut sum = 0u64;
+        lanes::for_each(lanes, |lane| {
+            sum = sum.wrapping_add(self.scratch[lane].rotate_left(32) ^ values[lane])
+        });
+        let (digest, spin) = (
+            random::mix(sum, u64::from(self.group.pc) << 20),
+            &mut self.warp.spin,
+        );
+        spin.pass.polled = true;
+        spin.pass.insisted |= insisted;
+        spin.last_poll = Some((self.group.pc, self.scratch[lanes::first(lanes)]));
+        if !spin.recent.contains(&digest) {
+            spin.pass.saw_news = true;
+            spin.oldest = (spin.oldest + 1) % spin.recent.len();
+            spin.recent[spin.oldest] = digest;
+        }
+    }
+
+    /// Records a change to shared or global memory.
+    #[inline]
+    pub fn note_change(&mut self) {
+        self.grid.progress += 1;
+        self.warp.spin.pass.saw_news = true;
+        if self.has_company && self.recall_spinners() {
+            self.reschedule();
+        }
+    }
+
+    /// Lets the groups that gave way try again, and says whether there were any.
+    pub fn recall_spinners(&mut self) -> bool {
+        self.warp.groups.iter_mut().fold(false, |any, group| {
+            std::mem::take(&mut group.gives_way) | any
+        })
+    }
+
+    pub fn repeat(&mut self, head: Pc) {
+        self.group.pc = head;
+        let spin = &mut self.warp.spin;
+        let pass = std::mem::take(&mut spin.pass);
+        let is_idle = pass.polled && !pass.saw_news;
+        if pass.polled || pass.saw_news {
+            spin.idle_passes = if is_idle {
+                spin.idle_passes.saturating_add(1)
+            } else {
+                0
+            };
+        }
+        if self.has_company
+            && (self.group.spin_loop == Some(head) || self.seems_to_spin(pass, is_idle))
+        {
+            self.give_way(head);
+        } else if is_idle || self.grid.probing {
+            self.budget = 0;
+        }
+    }
+
+    fn seems_to_spin(&mut self, pass: Pass, is_idle: bool) -> bool {
+        if is_idle && self.warp.spin.idle_passes <= COMPARED_PASSES {
+            let state = self.warp.fingerprint(self.program, &self.group);
+            if std::mem::replace(&mut self.warp.spin.last_state, state) == state {
+                return true;
+            }
+        }
+        let spin = &mut self.warp.spin;
+        if pass.polled {
+            spin.suspicion +=
+                SUSPICION[usize::from(is_idle) + usize::from(is_idle && pass.insisted)];
+        }
+        spin.suspicion >= PATIENCE || spin.must_give_way
+    }
+
+    fn give_way(&mut self, head: Pc) {
+        (self.group.gives_way, self.group.spin_loop) = (true, Some(head));
+        (self.warp.spin.suspicion, self.warp.spin.must_give_way) = (0, false);
+        if let Some(renewals) = self.renewals.checked_sub(1) {
+            (self.renewals, self.budget) = (renewals, self.budget.max(RENEWED_BUDGET));
+        }
+        self.reschedule();
+    }
+}
