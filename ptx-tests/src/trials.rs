@@ -51,10 +51,7 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
         DeviceKind::Sim => options.sm.clone(),
     };
     let mut trials = Vec::new();
-    for area in Area::ALL
-        .into_iter()
-        .filter(|area| project.root().join("ptx-tests").join(area.name()).exists())
-    {
+    for area in Area::ALL {
         for program in area.programs(project.root())? {
             let program = Arc::new(program);
             for variant in variants(&program, &chosen) {

@@ -4,13 +4,12 @@ pub mod trial;
 
 use crate::archive;
 use anyhow::{Context, Result, ensure};
-use devicertl_toolkit::{Binary, Program, Project, Tools, Vendor, output, step};
+use devicertl_toolkit::{Binary, Program, Project, Tools, Vendor, map_in_parallel, output, step};
 use ptx_tests::{Area, Builder, Manifest};
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 const MOST_BYTES: u64 = 55_000_000;
 /// Parts of the C library that the driver loads, which must match the rest of it.
@@ -111,22 +110,13 @@ fn add_suite(
             }
         }
     }
-    let queue = Mutex::new(jobs.into_iter());
-    let work = || {
-        std::iter::from_fn(|| queue.lock().ok()?.next()).try_for_each(|(program, build, path)| {
-            fs::create_dir_all(path.with_file_name(""))?;
-            let executable = builder.compile(program, build, &archs)?;
-            // The device's debug information is in the image, which this leaves alone.
-            output(tools.llvm("llvm-strip").arg(executable).arg("-o").arg(path)).map(drop)
-        })
-    };
-    let cores = std::thread::available_parallelism()?.get();
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().expect("a worker panicked"))
-    })
+    let copies = map_in_parallel(&jobs, None, |(program, build, path)| {
+        fs::create_dir_all(path.with_file_name(""))?;
+        let executable = builder.compile(program, *build, &archs)?;
+        // The device's debug information is in the image, which this leaves alone.
+        output(tools.llvm("llvm-strip").arg(executable).arg("-o").arg(path)).map(drop)
+    });
+    copies.into_iter().collect()
 }
 
 /// Adds every library that the programs load, and puts a launcher in each program's place.

@@ -2,11 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use devicertl_toolkit::{Device, Driver, Image, ImageKind};
+use devicertl_toolkit::{Device, Driver, Image, ImageKind, map_in_parallel};
 use ptx_tests::{Case, Manifest, run_limited};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 /// Runs the conformance suite on the first GPU. `./run bench [FILE]` runs the benchmark instead.
@@ -100,7 +99,9 @@ fn main() -> Result<()> {
         device,
         deadline,
     };
-    let outcomes = runner.run_all(&manifest.programs);
+    let outcomes = map_in_parallel(&manifest.programs, Some(options.jobs), |(name, cases)| {
+        runner.run(name, cases)
+    });
     let results = serde_json::json!({
         "device": runner.device.to_string(),
         "sanitizer": options.sanitizer,
@@ -119,27 +120,6 @@ fn main() -> Result<()> {
 }
 
 impl Runner<'_> {
-    fn run_all<'a>(&self, programs: &'a [(String, Vec<Case>)]) -> Vec<Outcome<'a>> {
-        let queue = Mutex::new(programs.iter());
-        let next = || queue.lock().ok()?.next();
-        let work = || {
-            std::iter::from_fn(next)
-                .map(|(name, cases)| self.run(name, cases))
-                .collect::<Vec<_>>()
-        };
-        let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..self.options.jobs.get())
-                .map(|_| scope.spawn(work))
-                .collect();
-            workers
-                .into_iter()
-                .flat_map(|worker| worker.join().expect("a worker panicked"))
-                .collect()
-        });
-        outcomes.sort_by_key(|outcome| outcome.name);
-        outcomes
-    }
-
     fn run<'a>(&self, name: &'a str, cases: &[Case]) -> Outcome<'a> {
         let start = Instant::now();
         let program = self.options.bundle.join(name);

@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 const MOST_NESTED_FILES: usize = 32;
+const OUTPUT: &[u8] = b"--output=";
 /// With any of these, clang stops before linking.
 const EARLY_STOPS: [&str; 10] = [
     "-c",
@@ -49,14 +50,29 @@ pub struct Arguments {
     pub archs: Vec<String>,
     /// Sources, objects and libraries given by path.
     pub files: Vec<PathBuf>,
-    /// What follows each `-l`.
-    pub libraries: Vec<OsString>,
+    /// Each `-l`.
+    pub libraries: Vec<Library>,
     /// What follows each `-L`.
     pub library_folders: Vec<PathBuf>,
     /// What follows `-o`.
     pub output: Option<PathBuf>,
     /// Every other option, without its value.
     pub options: Vec<String>,
+}
+
+/// A library given with `-l`.
+#[derive(Debug, PartialEq)]
+pub struct Library {
+    pub name: OsString,
+    /// Whether `-Bstatic` is in force for it.
+    pub is_static: bool,
+}
+
+/// Whom a word is for. The linker's `-E` or `-S` must not be taken for clang's.
+#[derive(Clone, Copy, PartialEq)]
+enum Reader {
+    Clang,
+    Linker,
 }
 
 impl Arguments {
@@ -67,35 +83,33 @@ impl Arguments {
             archs: requested_archs(&words),
             ..Self::default()
         };
-        let for_linker = parsed.take(words);
-        // The linker's own options must not be taken for clang's.
-        let clang_options = parsed.options.len();
-        parsed.take(for_linker);
-        parsed.options.truncate(clang_options);
+        parsed.take(words);
         Ok(parsed)
     }
 
-    /// Sorts `words` into the fields, and returns those that are passed on to the linker.
-    fn take(&mut self, words: Vec<OsString>) -> Vec<OsString> {
-        let mut for_linker = Vec::new();
-        let mut words = words.into_iter();
-        while let Some(word) = words.next() {
-            let bytes = word.as_bytes();
+    /// Sorts `words` into the fields.
+    fn take(&mut self, words: Vec<OsString>) {
+        let mut is_static = false;
+        let mut words = unwrap_linker_words(words).into_iter();
+        while let Some((reader, word)) = words.next() {
             let mut value = |joined: &[u8]| match joined {
-                [] => words.next().unwrap_or_default(),
+                [] => words.next().map(|(_, word)| word).unwrap_or_default(),
                 _ => OsStr::from_bytes(joined).to_owned(),
             };
-            match bytes {
-                b"-Xlinker" => for_linker.push(value(b"")),
-                [b'-', b'W', b'l', b',', list @ ..] => {
-                    let parts = list.split(|&byte| byte == b',');
-                    for_linker.extend(parts.map(|part| OsStr::from_bytes(part).to_owned()));
+            match (reader, word.as_bytes()) {
+                (Reader::Linker, b"-Bstatic" | b"-static") => is_static = true,
+                (Reader::Linker, b"-Bdynamic") => is_static = false,
+                (_, [b'-', b'l', name @ ..]) => self.libraries.push(Library {
+                    name: value(name),
+                    is_static,
+                }),
+                (_, [b'-', b'L', folder @ ..]) => self.library_folders.push(value(folder).into()),
+                (_, [b'-', b'o', file @ ..]) => self.output = Some(value(file).into()),
+                (_, b"--output") => self.output = Some(value(b"").into()),
+                (_, bytes) if bytes.starts_with(OUTPUT) => {
+                    self.output = Some(value(&bytes[OUTPUT.len()..]).into())
                 }
-                [b'-', b'l', name @ ..] => self.libraries.push(value(name)),
-                [b'-', b'L', folder @ ..] => self.library_folders.push(value(folder).into()),
-                [b'-', b'o', file @ ..] => self.output = Some(value(file).into()),
-                [b'-', b'X', ..] => drop(value(b"")),
-                [b'-', _, ..] => {
+                (_, [b'-', _, ..]) => {
                     let mut option = word.to_string_lossy().into_owned();
                     if WITH_VALUE.contains(&&*option) {
                         let value = value(b"");
@@ -103,12 +117,12 @@ impl Arguments {
                             option += &value.to_string_lossy();
                         }
                     }
-                    self.options.push(option);
+                    self.options
+                        .extend((reader == Reader::Clang).then_some(option));
                 }
                 _ => self.files.push(word.into()),
             }
         }
-        for_linker
     }
 
     pub fn has(&self, option: &str) -> bool {
@@ -137,6 +151,24 @@ impl Arguments {
             .iter()
             .any(|option| option.starts_with("-O") || is_debug(option))
     }
+}
+
+/// Opens `-Wl,` and `-Xlinker`, and drops what the other `-X` options pass on.
+fn unwrap_linker_words(words: Vec<OsString>) -> Vec<(Reader, OsString)> {
+    let mut unwrapped = Vec::new();
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        match word.as_bytes() {
+            b"-Xlinker" => unwrapped.extend(words.next().map(|word| (Reader::Linker, word))),
+            [b'-', b'X', ..] => drop(words.next()),
+            [b'-', b'W', b'l', b',', list @ ..] => {
+                let parts = list.split(|&byte| byte == b',').map(OsStr::from_bytes);
+                unwrapped.extend(parts.map(|part| (Reader::Linker, part.to_owned())));
+            }
+            _ => unwrapped.push((Reader::Clang, word)),
+        }
+    }
+    unwrapped
 }
 
 /// Appends `arguments` to `words`, each `@file` replaced by the words in it.
@@ -200,10 +232,15 @@ mod tests {
     #[test]
     fn values_of_options_are_not_inputs() {
         let parsed = parse(
-            "-MF a.d -I inc -o 'my app' a.o -l m -Wl,-L,lib,-lz,b.a,-E -Xlinker -S -Xclang -c",
+            "-MF a.d -I inc -o 'my app' a.o -l m -Wl,-L,lib,-Bstatic,-lz,b.a,-E -Xlinker -S -Xclang -c",
         );
         assert_eq!(parsed.files, ["a.o", "b.a"].map(PathBuf::from));
-        assert_eq!(parsed.libraries, ["m", "z"]);
+        let library = |name: &str, is_static| Library {
+            name: name.into(),
+            is_static,
+        };
+        assert_eq!(parsed.libraries, [library("m", false), library("z", true)]);
+        assert_eq!(parse("a.o --output=b").output, Some("b".into()));
         assert_eq!(parsed.library_folders, [PathBuf::from("lib")]);
         assert_eq!(parsed.output, Some("my app".into()));
         assert!(parsed.links());

@@ -61,7 +61,7 @@ fn refuse_known_mistakes(arguments: &Arguments) -> Result<()> {
                 .any(|start| name.trim_start_matches(':').starts_with(start))
     };
     let files = arguments.files.iter().filter_map(|file| file.file_name());
-    let mut names = files.chain(arguments.libraries.iter().map(OsString::as_os_str));
+    let mut names = files.chain(arguments.libraries.iter().map(|library| &*library.name));
     ensure!(
         !arguments.has("-fopenmp=libgomp") && !names.any(is_gomp),
         "libgomp is GCC's OpenMP runtime, and offloading works with libomp alone. \

@@ -1,6 +1,6 @@
 //! The objects and libraries of a link step.
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Library};
 use anyhow::Result;
 use devicertl_toolkit::Binary;
 use object::read::archive::ArchiveFile;
@@ -21,7 +21,11 @@ const SYSTEM_FOLDERS: [&str; 4] = [
 type Part<'a> = ReadCacheRange<'a, File>;
 
 /// The files that the linker will read. One that is unreadable is left for the linker to report.
-pub struct Inputs(Vec<PathBuf>);
+pub struct Inputs {
+    files: Vec<PathBuf>,
+    /// The archives that `-Bstatic` chooses.
+    pub static_choices: Vec<PathBuf>,
+}
 
 /// A host definition of a symbol.
 pub enum Definition<'a> {
@@ -34,25 +38,25 @@ impl Inputs {
         let setting = std::env::var_os("LIBRARY_PATH").unwrap_or_default();
         let mut folders = arguments.library_folders.clone();
         folders.extend(std::env::split_paths(&setting).chain(SYSTEM_FOLDERS.map(PathBuf::from)));
-        let libraries = arguments
-            .libraries
-            .iter()
-            .flat_map(|name| find_library(name, &folders));
-        Self(
-            arguments
-                .files
-                .iter()
-                .cloned()
-                .chain(libraries)
-                .filter(|file| file.is_file())
-                .collect(),
-        )
+        let mut inputs = Self {
+            files: arguments.files.clone(),
+            static_choices: Vec::new(),
+        };
+        for library in &arguments.libraries {
+            let file = find_library(library, &folders);
+            inputs
+                .static_choices
+                .extend(file.clone().filter(|_| library.is_static));
+            inputs.files.extend(file);
+        }
+        inputs.files.retain(|file| file.is_file());
+        inputs
     }
 
     /// The objects and archive members that bring device code to this step.
     pub fn device_objects(&self) -> Vec<Binary> {
         let mut objects = Vec::new();
-        for file in &self.0 {
+        for file in &self.files {
             let _ = each_part(file, &mut |part| {
                 let binary = Binary::parse(file, part)?;
                 objects
@@ -65,7 +69,7 @@ impl Inputs {
 
     /// The first file that defines `name` for the host.
     pub fn definition(&self, name: &str) -> Option<Definition<'_>> {
-        self.0.iter().find_map(|path| {
+        self.files.iter().find_map(|path| {
             let mut found = None;
             let _ = each_part(path, &mut |part| {
                 let file = object::File::parse(part)?;
@@ -85,26 +89,17 @@ impl Inputs {
     }
 }
 
-/// What `-l name` may mean: the first folder's shared library and archive.
-fn find_library(name: &OsStr, folders: &[PathBuf]) -> Vec<PathBuf> {
-    let names = match name.as_bytes().strip_prefix(b":") {
+fn find_library(library: &Library, folders: &[PathBuf]) -> Option<PathBuf> {
+    let file = |end: &str| OsString::from_iter(["lib".as_ref(), &*library.name, end.as_ref()]);
+    let names = match library.name.as_bytes().strip_prefix(b":") {
         Some(exact) => vec![OsStr::from_bytes(exact).to_owned()],
-        None => [".so", ".a"]
-            .map(|end| OsString::from_iter(["lib".as_ref(), name, end.as_ref()]))
-            .into(),
+        None if library.is_static => vec![file(".a")],
+        None => vec![file(".so"), file(".a")],
     };
-    let present = |folder: &PathBuf| -> Vec<_> {
-        names
-            .iter()
-            .map(|name| folder.join(name))
-            .filter(|path| path.is_file())
-            .collect()
-    };
-    folders
+    let mut paths = folders
         .iter()
-        .map(present)
-        .find(|paths| !paths.is_empty())
-        .unwrap_or_default()
+        .flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    paths.find(|path| path.is_file())
 }
 
 fn each_part(path: &Path, visit: &mut dyn FnMut(Part<'_>) -> Result<()>) -> Result<()> {

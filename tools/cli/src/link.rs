@@ -25,6 +25,18 @@ pub fn message_flags() -> impl Iterator<Item = &'static str> {
 
 /// Links, then explains a failure, or refuses a result that could not offload.
 pub fn run(command: &mut Command, arguments: &Arguments, clang: &Clang) -> Result<ExitCode> {
+    let inputs = Inputs::of(arguments);
+    // clang's search for device code ignores -Bstatic, and stops at a shared library of that name.
+    command.args(
+        inputs
+            .static_choices
+            .iter()
+            .flat_map(|file| ["-Xlinker".as_ref(), file.as_os_str()]),
+    );
+    let path = arguments.output.as_deref().unwrap_or(Path::new("a.out"));
+    let written = || path.metadata().and_then(|file| file.modified()).ok();
+    let before = written();
+
     let mut child = command
         .stderr(Stdio::piped())
         .spawn()
@@ -46,15 +58,14 @@ pub fn run(command: &mut Command, arguments: &Arguments, clang: &Clang) -> Resul
             "libomptarget is not linked. It exists only as a shared library, so drop -static, \
              -nostdlib and -nodefaultlibs."
         );
-        let inputs = Inputs::of(arguments);
         for name in &undefined {
             explain_undefined(name, &inputs, clang);
         }
         return Ok(exit_code(status));
     }
 
-    let path = arguments.output.as_deref().unwrap_or(Path::new("a.out"));
     if path.is_file()
+        && written() != before
         && !arguments.has("-r")
         && let Err(error) = Program::read(path)?.check_link()
     {

@@ -64,7 +64,12 @@ pub fn lock(path: &Path) -> Result<File> {
         let file = File::create(path)?;
         file.lock().map(|()| file)
     };
-    acquire().with_context(|| format!("cannot write {}", path.display()))
+    acquire().with_context(|| {
+        format!(
+            "cannot lock {}; DEVICERTL_CACHE can name another folder",
+            path.display()
+        )
+    })
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use crate::image::compute_capability;
 use crate::{Binary, Cuda, Device, Image, ImageKind};
 use anyhow::{Context, Result, bail, ensure};
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -174,21 +175,27 @@ impl Program {
 
 /// Objects compiled for different architectures link into images that each lack some kernels.
 fn check_kernels(binary: &Binary) -> Result<()> {
+    // Objects from `clang -r` each bring an image of their own.
+    let mut symbols = BTreeMap::<_, HashSet<_>>::new();
     for image in binary
         .images
         .iter()
         .filter(|image| image.kind == ImageKind::Native)
     {
-        let present = image.symbols()?;
+        symbols
+            .entry(&image.arch)
+            .or_default()
+            .extend(image.symbols()?);
+    }
+    for (arch, present) in symbols {
         if let Some(kernel) = binary
             .kernels
             .iter()
             .find(|kernel| !present.contains(kernel.as_str()))
         {
             bail!(
-                "the {} image of {} lacks the kernel {kernel}. \
-                 Compile all its files with the same --offload-arch.",
-                image.arch,
+                "the {arch} image of {} lacks the kernel {kernel}. Compile all its files with the \
+                 same --offload-arch, and name its static libraries on the command line.",
                 binary.path.display()
             );
         }

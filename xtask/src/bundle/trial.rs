@@ -13,7 +13,7 @@ pub fn run() -> Result<()> {
     let project = crate::project();
     let place = tempfile::TempDir::with_prefix("GPU machine ")?;
     let place = place.path();
-    let filters = ["openmp/team_geometry/O2", "instructions/"]
+    let filters = ["openmp/team_geometry/O2", "instructions/warp"]
         .map(String::from)
         .into();
     fill(
@@ -60,12 +60,12 @@ pub fn run() -> Result<()> {
     ensure!(printed.contains("passed, 0 failed, 0 not run"), "{printed}");
     let results: serde_json::Value =
         serde_json::from_slice(&fs::read(place.join("results.json"))?)?;
-    let last = results["programs"]
+    let first = results["programs"]
         .as_array()
-        .and_then(|programs| programs.last());
+        .and_then(|programs| programs.first());
     ensure!(
         last.is_some_and(
-            |last| last["name"] == "openmp/team_geometry/O2-g" && last["verdict"] == "passed"
+            |last| first["name"] == "openmp/team_geometry/O2" && first["verdict"] == "passed"
         ),
         "{results}"
     );

@@ -28,6 +28,15 @@ fn static_libraries_by_path_and_by_name() {
 }
 
 #[test]
+fn a_static_library_chosen_over_its_shared_twin() {
+    Session::new().run(
+        "devicertl cc -fPIC -c region.c; ar rcs libregion.a region.o; devicertl cc -shared region.o -o libregion.so
+         devicertl cc host.c -L. -Wl,-Bstatic -lregion -Wl,-Bdynamic; rm libregion.so; simulate a.out",
+        &[FIRST],
+    );
+}
+
+#[test]
 fn two_shared_libraries_one_of_them_opened_later() {
     Session::new().run(
         r#"devicertl cc -shared -fPIC region.c -o libfirst.so
