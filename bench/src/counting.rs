@@ -1,10 +1,11 @@
 //! Measuring without a GPU: resources from ptxas, counts from the simulator, time to build.
 
 use crate::figures::{Contender, Counts, Figures, Grid, Kernel, Scaling, Size};
-use crate::programs::{Builder, messages, program, set_launch};
+use crate::process::{Run, measure};
+use crate::programs::{Builder, program, set_launch};
 use crate::resources::{Usage, disassemble, unpack};
 use anyhow::{Context, Result, bail, ensure};
-use devicertl_toolkit::{DEFAULT_ARCH, Device, Simulation, Simulator, output, step};
+use devicertl_toolkit::{DEFAULT_ARCH, Device, Simulation, Simulator, step};
 use serde::Deserialize;
 use std::path::Path;
 
@@ -12,10 +13,11 @@ use std::path::Path;
 const BUILD_RUNS: usize = 3;
 
 /// An entry of the simulator's statistics file.
-#[derive(Deserialize)]
-struct Launch {
+#[derive(Clone, Copy, Deserialize)]
+pub struct Launch {
     grid: [u32; 3],
     block: [u32; 3],
+    pub thread_instructions: u64,
     #[serde(flatten)]
     counts: Counts,
 }
@@ -72,7 +74,7 @@ impl Counter<'_> {
         let tools = self.builder.tools;
         let ptx = self.builder.hand_written(contender)?;
         let cubin = ptx.with_extension("cubin");
-        let log = messages(
+        let run = measure(
             tools
                 .cuda("ptxas")
                 .args(["-v", "-arch", DEFAULT_ARCH, "-o"])
@@ -80,7 +82,7 @@ impl Counter<'_> {
                 .arg(&ptx),
         )?;
         disassemble(tools, &cubin)?;
-        Ok((Usage::of(tools, &cubin)?, log))
+        Ok((Usage::of(tools, &cubin)?, run.messages))
     }
 
     fn together(&self, contender: Contender) -> Result<Usage> {
@@ -101,7 +103,7 @@ impl Counter<'_> {
         let cubin = unpack(&program)?;
         disassemble(self.builder.tools, &cubin)?;
         let usage = Usage::of(self.builder.tools, &cubin)?;
-        let mut figures = self.figures(contender, kernel, &usage, &compilation.log)?;
+        let mut figures = self.figures(contender, kernel, &usage, &compilation.messages)?;
         if self.times_builds {
             let mut least = compilation.processor_time;
             for _ in 1..BUILD_RUNS {
@@ -141,34 +143,40 @@ impl Counter<'_> {
         })
     }
 
-    /// Runs `kernel` once. The program fails if the result is wrong.
     fn count(&self, program: &Path, kernel: Kernel, size: Size) -> Result<Counts> {
+        Ok(self
+            .simulate(program, kernel, size, Simulation::default())?
+            .0
+            .counts)
+    }
+
+    /// Runs `kernel` once. The program fails if the result is wrong.
+    pub fn simulate(
+        &self,
+        program: &Path,
+        kernel: Kernel,
+        size: Size,
+        simulation: Simulation,
+    ) -> Result<(Launch, Run)> {
         let stats = self.builder.folder.join("launch.json");
         // A file from an earlier run must not stand in for a run that launched nothing.
         std::fs::write(&stats, "[]")?;
         let simulation = Simulation {
             stats: Some(stats.clone()),
-            ..Simulation::default()
+            ..simulation
         };
         let mut command = Device::Simulator(self.simulator.clone(), simulation).command(program)?;
         set_launch(&mut command, kernel, size, 1);
-        output(&mut command)?;
+        let run = measure(&mut command)?;
         let launches: Vec<Launch> =
             serde_json::from_slice(&std::fs::read(&stats)?).context("bad statistics")?;
-        let [
-            Launch {
-                grid,
-                block,
-                counts,
-            },
-        ] = launches[..]
-        else {
+        let [launch @ Launch { grid, block, .. }] = launches[..] else {
             bail!("there were {} launches instead of one", launches.len());
         };
         ensure!(
             (grid, block) == ([size.teams, 1, 1], [Size::BLOCK, 1, 1]),
             "the launch was {grid:?} by {block:?}, which differs from the other contenders'"
         );
-        Ok(counts)
+        Ok((launch, run))
     }
 }

@@ -5,8 +5,10 @@
 mod chart;
 mod counting;
 mod figures;
+mod process;
 mod programs;
 mod resources;
+mod simulator;
 mod tables;
 mod targets;
 mod timing;
@@ -40,6 +42,9 @@ pub struct Options {
     /// Also measure scaling and the resources beside other kernels, which --quick leaves out
     #[arg(long, requires = "quick")]
     scaling: bool,
+    /// Also measure the simulator's own speed and memory, and the cost of its checker
+    #[arg(long)]
+    simulator: bool,
     /// As --quick, and fail if a figure is worse than its record
     #[arg(long)]
     gate: bool,
@@ -77,11 +82,33 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         scales: !quick || options.scaling,
     };
     let report = count(&counter, &kernels, options.build, recorded.as_ref())?;
-    let sections = sections(&report);
-    for (title, table) in sections
-        .iter()
-        .filter(|(title, _)| !(quick && *title == BUILD_TIMES))
-    {
+    let mut sections = vec![
+        (
+            "Counts, small / large",
+            tables::counts(&report.kernels).to_string(),
+        ),
+        ("Resources", tables::resources(&report.kernels).to_string()),
+    ];
+    if !quick {
+        sections.push((
+            "Time to compile and link",
+            tables::build_times(&report.kernels).to_string(),
+        ));
+    }
+    if options.simulator || options.record {
+        sections.extend(simulator::sections(&counter, &kernels)?);
+    }
+    sections.extend([
+        (
+            "Instructions relative to the peers",
+            tables::ratios(&report.kernels).to_string(),
+        ),
+        (
+            "Targets",
+            targets::table(&targets::of_counts(&report.kernels)).to_string(),
+        ),
+    ]);
+    for (title, table) in &sections {
         println!("{title}:\n\n{table}");
     }
     write_json(&folder.join("figures.json"), &report)?;
@@ -162,24 +189,6 @@ fn count(
         }
     }
     Ok(report)
-}
-
-const BUILD_TIMES: &str = "Time to compile and link";
-
-fn sections(Report { kernels, .. }: &Report) -> [(&'static str, String); 5] {
-    [
-        ("Counts, small / large", tables::counts(kernels).to_string()),
-        ("Resources", tables::resources(kernels).to_string()),
-        (BUILD_TIMES, tables::build_times(kernels).to_string()),
-        (
-            "Instructions relative to the peers",
-            tables::ratios(kernels).to_string(),
-        ),
-        (
-            "Targets",
-            targets::table(&targets::of_counts(kernels)).to_string(),
-        ),
-    ]
 }
 
 /// Puts `table` between the comments that name `title` in `page`.

@@ -1,13 +1,13 @@
 //! Building the contenders' programs. Each is `driver.c` linked with some of the kernels.
 
 use crate::figures::{Build, Contender, Kernel, Size};
-use anyhow::{Context, Result, ensure};
+use crate::process::{Run, measure};
+use anyhow::Result;
 use devicertl_toolkit::{Compiler, Language, Project, Runtime, Tools, Vendor, output};
 use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 /// Where `contender` has its program for `kernel`, below `folder`.
 pub fn program(folder: &Path, contender: Contender, kernel: Kernel) -> PathBuf {
@@ -33,13 +33,6 @@ pub fn set_launch(command: &mut Command, kernel: impl ToString, size: Size, runs
         )
         // Upstream takes memory from the heap for each resident thread.
         .env("LIBOMPTARGET_HEAP_SIZE", (1u64 << 30).to_string());
-}
-
-/// What building an OpenMP program told and took.
-pub struct Compilation {
-    /// The messages of `ptxas -v`.
-    pub log: String,
-    pub processor_time: Duration,
 }
 
 /// Builds programs for some architectures into one folder.
@@ -95,13 +88,8 @@ impl<'a> Builder<'a> {
         Ok(self.ours.get_or_init(|| runtime).clone())
     }
 
-    /// Compiles the OpenMP file `source` of the benchmark's folder.
-    pub fn openmp(
-        &self,
-        contender: Contender,
-        source: &str,
-        product: &Path,
-    ) -> Result<Compilation> {
+    /// Compiles the benchmark's OpenMP file `source`. The messages are those of `ptxas -v`.
+    pub fn openmp(&self, contender: Contender, source: &str, product: &Path) -> Result<Run> {
         create_parent(product)?;
         let mut clang =
             Compiler::new(self.tools, &self.runtime(contender)?, &self.archs).command(Language::C);
@@ -115,16 +103,11 @@ impl<'a> Builder<'a> {
             .arg(&self.driver)
             .arg("-o")
             .arg(product);
-        let before = children_time();
-        let log = messages(&mut clang)?;
-        Ok(Compilation {
-            log,
-            processor_time: children_time() - before,
-        })
+        measure(&mut clang)
     }
 
     /// Compiles `kernel` alone.
-    pub fn kernel(&self, contender: Contender, kernel: Kernel) -> Result<Compilation> {
+    pub fn kernel(&self, contender: Contender, kernel: Kernel) -> Result<Run> {
         self.openmp(
             contender,
             &format!("kernels/{kernel}.c"),
@@ -192,27 +175,4 @@ impl<'a> Builder<'a> {
 
 fn create_parent(file: &Path) -> Result<()> {
     Ok(file.parent().map_or(Ok(()), fs::create_dir_all)?)
-}
-
-/// Runs `command` and returns its standard error.
-pub fn messages(command: &mut Command) -> Result<String> {
-    let result = command
-        .output()
-        .with_context(|| format!("cannot run {command:?}"))?;
-    let messages = String::from_utf8_lossy(&result.stderr).into_owned();
-    ensure!(result.status.success(), "{command:?} failed:\n{messages}");
-    Ok(messages)
-}
-
-/// The processor time of all children that have ended. Unlike wall time, load barely changes it.
-pub fn children_time() -> Duration {
-    // SAFETY: zeros are a valid `rusage`, and `getrusage` writes only to it.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage
-    };
-    let duration =
-        |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    duration(usage.ru_utime) + duration(usage.ru_stime)
 }

@@ -1,0 +1,175 @@
+//! What only the simulator's `libcuda.so` does: reading cubins, its settings, and its refusals.
+
+use anyhow::Result;
+use devicertl_toolkit::{Device, Project, Simulation, Tools, output};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+/// Loads the file that it is given, launches `test` twice, and ignores a failure to do so.
+const LOADER: &str = r#"
+#include "cuda_driver.h"
+int main(int, char **arguments) {
+  void *module, *kernel;
+  int threads;
+  open_device();
+  printf("buffered by the host\n");
+  call("cuModuleLoad", &module, arguments[1]);
+  call("cuModuleGetFunction", &kernel, module, "test");
+  call("cuFuncGetAttribute", &threads, 0, kernel);
+  printf("at most %d threads\n", threads);
+  for (int blocks = 1; blocks <= 2; blocks++)
+    try_call("cuLaunchKernel", kernel, blocks, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
+}"#;
+const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
+const CALLER: &str = ".extern .func helper();\n.visible .entry test() { call helper; ret; }\n";
+const HELPER: &str = ".weak .func helper() { fence.sc.gpu; ret; }\n";
+
+struct Setup {
+    folder: TempDir,
+    tools: Tools,
+    device: Device,
+}
+
+impl Setup {
+    fn new() -> Result<Self> {
+        let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let simulation = Simulation {
+            sm: 80,
+            ..Simulation::default()
+        };
+        let setup = Self {
+            folder: TempDir::with_prefix("café ")?,
+            tools: Tools::set_up()?,
+            device: Device::Simulator(Project::at(&tests.join("..")).simulator()?, simulation),
+        };
+        let mut clang = setup.tools.llvm("clang++");
+        clang
+            .arg(setup.write("loader.cpp", LOADER)?)
+            .arg("-I")
+            .arg(tests.join("instructions"));
+        output(clang.args(["-ldl", "-o"]).arg(setup.path("loader")))?;
+        Ok(setup)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
+        fs::write(self.path(name), contents)?;
+        Ok(self.path(name))
+    }
+
+    /// Assembles each unit with `flags`, and links them.
+    fn cubin(&self, units: &[&str], flags: &[&str]) -> Result<PathBuf> {
+        let mut nvlink = self.tools.cuda("nvlink");
+        for (index, unit) in units.iter().enumerate() {
+            let object = self.path(&format!("{index}.cubin"));
+            let mut ptxas = self.tools.cuda("ptxas");
+            ptxas
+                .arg(self.write("unit.ptx", format!("{HEADER}{unit}"))?)
+                .args(flags);
+            output(ptxas.args(["-c", "-arch=sm_80", "-o"]).arg(&object))?;
+            nvlink.arg(object);
+        }
+        output(nvlink.args(["-arch=sm_80", "-o"]).arg(self.path("linked")))?;
+        Ok(self.path("linked"))
+    }
+
+    fn load(&self, image: &Path) -> Result<Command> {
+        let mut command = self.device.command(self.path("loader"))?;
+        command.arg(image);
+        Ok(command)
+    }
+}
+
+#[track_caller]
+fn assert_fails(command: &mut Command, texts: &[&str]) {
+    let error = output(command)
+        .expect_err("it should have failed")
+        .to_string();
+    assert!(texts.iter().all(|text| error.contains(text)), "{error}");
+}
+
+#[test]
+fn linked_units_run_and_each_launch_is_counted() -> Result<()> {
+    let setup = Setup::new()?;
+    let image = setup.cubin(&[HELPER, CALLER, HELPER], &["-lineinfo"])?;
+    let stats = setup.write("stats.json", "x".repeat(10_000))?;
+    let printed = output(setup.load(&image)?.env("PTXSIM_STATS", &stats))?;
+    assert!(printed.contains("at most 1024 threads"), "{printed}");
+    let launches: Vec<serde_json::Value> = serde_json::from_slice(&fs::read(stats)?)?;
+    let seen = launches
+        .iter()
+        .map(|it| format!("{} {} {}", it["kernel"], it["grid"], it["fences"]));
+    assert_eq!(
+        seen.collect::<Vec<_>>(),
+        [r#""test" [1,1,1] 1"#, r#""test" [2,1,1] 2"#]
+    );
+
+    // All hundred values are alive at once, so a block of 1024 threads would not fit on a GPU.
+    let access = |line: fn(usize) -> String| (0..100).map(line).collect::<String>();
+    let hungry = format!(
+        ".global .u32 cell;\n.visible .entry test() {{ .reg .b32 r<100>;\n{}{} ret; }}\n",
+        access(|i| format!("ld.volatile.global.u32 r{i}, [cell];\n")),
+        access(|i| format!("st.volatile.global.u32 [cell], r{i};\n")),
+    );
+    let printed = output(&mut setup.load(&setup.cubin(&[&hungry], &["-lineinfo"])?)?)?;
+    assert!(printed.contains("at most 512 threads"), "{printed}");
+    Ok(())
+}
+
+#[test]
+fn what_cannot_run_fails_with_its_cause() -> Result<()> {
+    let setup = Setup::new()?;
+    assert_fails(
+        &mut setup.load(&setup.cubin(&[CALLER, HELPER], &[])?)?,
+        &["holds no PTX", "-lineinfo"],
+    );
+
+    let image = setup.cubin(&[CALLER, HELPER], &["-lineinfo"])?;
+    assert_fails(
+        setup.load(&image)?.env("PTXSIM_SM", "90"),
+        &["is for sm_80", "PTXSIM_SM=80", "status 209"],
+    );
+    assert_fails(
+        setup.load(&image)?.env("PTXSIM_SEED", "x"),
+        &["PTXSIM_SEED"],
+    );
+    assert_fails(
+        setup
+            .load(&image)?
+            .env("PTXSIM_STATS", setup.path("no/file")),
+        &["cannot write", "no/file"],
+    );
+
+    let cut = setup.write("cut", &fs::read(&image)?[..200])?;
+    assert_fails(&mut setup.load(&cut)?, &["damaged"]);
+    assert_fails(
+        &mut setup.load(&setup.path("loader"))?,
+        &["not for an NVIDIA GPU"],
+    );
+    assert_fails(
+        &mut setup.load(&setup.write("fat", [0x50, 0xED, 0x55, 0xBA, 1, 0])?)?,
+        &["fat binaries"],
+    );
+
+    let text = |body| {
+        setup.write(
+            "text.ptx",
+            format!("{HEADER}.visible .entry test() {{\r\n{body} }}"),
+        )
+    };
+    assert_fails(
+        &mut setup.load(&text("frobnicate;")?)?,
+        &[":5:", "frobnicate"],
+    );
+    // The loader ignores the launch's status, yet the trap must decide the exit status.
+    assert_fails(
+        &mut setup.load(&text("trap;")?)?,
+        &["exit status: 70", "trap", "buffered by the host"],
+    );
+    Ok(())
+}
