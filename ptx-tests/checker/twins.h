@@ -15,12 +15,12 @@
 #define KERNEL(blocks, threads, ...) PRAGMA(omp target teams ompx_bare num_teams(blocks) thread_limit(threads) __VA_ARGS__)
 
 #ifdef __NVPTX__
-#define PTX(text, outputs, ...) asm volatile(text : outputs : __VA_ARGS__ : "memory")
-#define SHARED __attribute__((address_space(3), loader_uninitialized))
+#define ON_DEVICE 1
 #else
-#define PTX(...) abort()
-#define SHARED
+#define ON_DEVICE 0
 #endif
+// The host must see the operands too, so that both sides capture the same variables.
+#define PTX(text, outputs, ...) ({ if (ON_DEVICE) asm volatile(text : outputs : __VA_ARGS__ : "memory"); else abort(); })
 #define STATEMENT(text) PTX(text, )
 #define VALUE(text, ...) ({ int value_ = 0; PTX(text, "=r"(value_), __VA_ARGS__); value_; })
 
@@ -38,9 +38,10 @@
 
 // 64 words of shared memory.
 #define tile shared_tile()
-static inline int *shared_tile(void) {
-  static SHARED _Alignas(8) int words[64];
-  return (int *)words;
+__attribute__((noinline, unused)) static int *shared_tile(void) {
+  int *words = NULL;
+  PTX("{ .shared .align 8 .b8 words[256]; cvta.shared.u64 %0, words; }", "=l"(words));
+  return words;
 }
 
 #define EXPECT(condition)                                                      \
