@@ -4,6 +4,8 @@
 // PRINTS: -5 fedcba9876543210 2.50 ok 100%
 // RUN: trap
 // STOPS: trap
+// RUN: brkpt
+// STOPS: trap
 // RUN: __assertfail
 // STOPS: holds
 #include "check.h"
@@ -30,6 +32,9 @@ static void branches() {
         "two: add.u32 d, d, 100; zero: add.u32 d, d, 1; one: add.u32 d, d, 10;",
         [](Thread t) { return t % 3 == 2 ? 111 : t % 3 == 0 ? 11 : 10; });
   check("mov.u32 d, 1; { .reg .b32 d; mov.u32 d, 2; }", [] { return 1; });
+  // These speak to a profiler or to other grids, and leave the thread as it was.
+  check("mov.u32 d, a; pmevent 1;", [](u32 a) { return a; });
+  check("mov.u32 d, a; griddepcontrol.launch_dependents; griddepcontrol.wait;", [](u32 a) { return a; }, {.sm = 90});
   // A thread that ends early leaves its operand where the result would go.
   for (string leave : {"exit;", "ret;"})
     check(".reg .pred p; setp.lt.u32 p, a, 9; @p " + leave + " mov.u32 d, 99;", [](Thread t) { return t < 9 ? t : 99; });
@@ -72,6 +77,7 @@ static void system_calls() {
 // These end the kernel, so each runs only when it is asked for.
 static void stops() {
   check("mov.u32 d, 0; trap;", [] { return 0; });
+  check("mov.u32 d, 0; brkpt; // With no debugger it acts as a trap.", [] { return 0; });
   check(R"(.reg .b64 p; cvta.global.u64 p, claim; mov.u32 d, 0;
            .param .b64 message; .param .b64 file; .param .b32 line; .param .b64 function; .param .b64 width;
            st.param.b64 [message], p; cvta.global.u64 p, word; st.param.b64 [file], p; st.param.b64 [function], p;
