@@ -10,11 +10,7 @@ use devicertl_toolkit::{Simulation, step};
 /// Enough work for the process's start to be a small part of its time.
 const WORK: Size = Size::new(256, 80);
 /// The same elements on ever larger grids.
-const GRIDS: [Size; 3] = [
-    Size::new(200, 100),
-    Size::new(2000, 10),
-    Size::new(20_000, 1),
-];
+const GRIDS: [Size; 3] = [Size::new(32, 500), Size::new(320, 50), Size::new(3200, 5)];
 const RUNS: usize = 3;
 
 pub fn sections(counter: &Counter<'_>, kernels: &[Kernel]) -> Result<[(&'static str, String); 2]> {

@@ -31,7 +31,7 @@ pub struct Driver {
     pub host_blocks: HashSet<u64>,
     pub context_users: u32,
     pub context_flags: u32,
-    /// Simulated nanoseconds. Only kernels take time.
+    /// Simulated nanoseconds. Only kernels and copies within the device take time.
     pub clock: u64,
 }
 

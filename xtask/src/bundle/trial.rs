@@ -64,8 +64,8 @@ pub fn run() -> Result<()> {
         .as_array()
         .and_then(|programs| programs.first());
     ensure!(
-        last.is_some_and(
-            |last| first["name"] == "openmp/team_geometry/O2" && first["verdict"] == "passed"
+        first.is_some_and(
+            |first| first["name"] == "openmp/team_geometry/O2" && first["verdict"] == "passed"
         ),
         "{results}"
     );

@@ -10,6 +10,8 @@ use crate::error::{Error, Status};
 use crate::handles::Handle;
 
 const HOST_ALIGNMENT: usize = 256;
+/// Any rate would do: events around a copy only have to differ.
+const COPIED_BYTES_PER_NANOSECOND: usize = 128;
 
 fn refuse(error: MemoryError) -> Error {
     Error::INVALID_VALUE.because(error)
@@ -144,13 +146,14 @@ unsafe extern "C" fn cuMemcpyDtoH_v2(to: *mut u8, from: u64, bytes: usize) -> St
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle) -> Status {
-    let device = &mut Driver::on(stream)?.device;
+    let Driver { device, clock, .. } = &mut *Driver::on(stream)?;
     if bytes > 0 {
         let source = device.bytes(from, bytes).map_err(refuse)?.to_vec();
         device
             .bytes_mut(to, bytes)
             .map_err(refuse)?
             .copy_from_slice(&source);
+        *clock += bytes.div_ceil(COPIED_BYTES_PER_NANOSECOND) as u64;
     }
     Ok(())
 }
