@@ -333,3 +333,21 @@ fn no_chip_is_named_and_the_lowering_mark_is_gone() {
         }
     }
 }
+
+#[test]
+fn a_parameter_gets_the_tables_address_space() {
+    let core = Ir::member(Target::Amdgcn, "devicertl");
+    assert_has(core.function("read_private"), "ptr addrspace(5)");
+    assert_has(core.function("read_private"), "load i32");
+}
+
+#[test]
+fn a_destructor_is_registered_by_its_own_member_alone() {
+    for target in Target::ALL {
+        assert_has(
+            Ir::member(target, "at_unload").variable("llvm.global_dtors"),
+            "@at_unload",
+        );
+        assert_lacks(&Ir::member(target, "devicertl").0, "global_dtors");
+    }
+}

@@ -107,6 +107,8 @@ api! {
     LLVMIsAFunction(Ref) -> Ref;
     LLVMGetFunctionCallConv(Ref) -> c_uint;
     LLVMCountParams(Ref) -> c_uint;
+    LLVMGetParam(Ref, c_uint) -> Ref;
+    LLVMGetReturnType(Ref) -> Ref;
     LLVMGetFirstBasicBlock(Ref) -> Ref;
     LLVMGetNextBasicBlock(Ref) -> Ref;
     LLVMGetFirstInstruction(Ref) -> Ref;

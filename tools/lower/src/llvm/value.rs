@@ -23,6 +23,10 @@ fn context_of(value: Ref) -> Ref {
     llvm!(LLVMGetTypeContext(ty))
 }
 
+fn spell(ty: Ref) -> String {
+    take_message(llvm!(LLVMPrintTypeToString(ty)))
+}
+
 /// The values of `LLVMLinkage` that we set.
 #[derive(Clone, Copy)]
 pub(crate) enum Linkage {
@@ -147,8 +151,7 @@ impl Symbol<'_> {
 
     /// The type of the function or of the variable's contents, as IR spells it.
     pub fn type_text(self) -> String {
-        let ty = llvm!(LLVMGlobalGetValueType(self.raw));
-        take_message(llvm!(LLVMPrintTypeToString(ty)))
+        spell(llvm!(LLVMGlobalGetValueType(self.raw)))
     }
 }
 
@@ -246,6 +249,19 @@ impl<'m> Function<'m> {
     pub fn is_kernel(self) -> bool {
         const PTX_KERNEL: u32 = 71;
         llvm!(LLVMGetFunctionCallConv(self.raw)) == PTX_KERNEL
+    }
+
+    pub fn parameter_types(self) -> Vec<String> {
+        let indices = 0..llvm!(LLVMCountParams(self.raw));
+        let parameters = indices.map(|index| llvm!(LLVMGetParam(self.raw, index)));
+        parameters
+            .map(|parameter| spell(llvm!(LLVMTypeOf(parameter))))
+            .collect()
+    }
+
+    pub fn result_type(self) -> String {
+        let ty = llvm!(LLVMGlobalGetValueType(self.raw));
+        spell(llvm!(LLVMGetReturnType(ty)))
     }
 
     pub fn has(self, flag: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Builds the OpenMP runtime as the bitcode libraries that clang links.
 
+mod adapt;
 mod audit;
 mod optimise;
 mod package;
@@ -68,7 +69,11 @@ impl Runtime<'_> {
         let mut module = rlibs.link(&context)?;
         optimise::optimise(&mut module, table, self.target, machine)?;
 
-        let packager = Packager { table, machine };
+        let packager = Packager {
+            table,
+            target: self.target,
+            machine,
+        };
         let archive = package::archive(&packager.members(&module)?)?;
         if self.target == Target::Nvptx {
             let bitcode = packager.per_unit(&module)?.to_bitcode();

@@ -1,7 +1,7 @@
 //! Optimises the runtime as far as is possible without the program.
 
-use super::audit;
 use super::table::{Origin, Table};
+use super::{adapt, audit};
 use crate::Target;
 use crate::error::Result;
 use crate::llvm::{Attribute, Callee, Linkage, Machine, Module, Unrolling};
@@ -30,6 +30,7 @@ pub(super) fn optimise(
     machine: &Machine,
 ) -> Result<()> {
     rewrite::repair(module, target, machine, rewrite::is_unmangled)?;
+    adapt::cast_parameters(module, table)?;
     audit::interface(module, table)?;
     apply_table(module, table);
     for function in module.functions() {

@@ -5,6 +5,7 @@
 //! There each has a member of its own, which the linker reads only for a program that needs it.
 
 use super::table::{Origin, Table};
+use crate::Target;
 use crate::error::{Doing, Result};
 use crate::llvm::{
     AddressSpace, Linkage, Machine, Module, Symbol, Unrolling, Variable, Visibility,
@@ -15,6 +16,7 @@ const CORE_MEMBER: &str = "devicertl";
 /// Makes the files from one optimised module.
 pub(super) struct Packager<'a, 'c> {
     pub table: &'a Table<'c>,
+    pub target: Target,
     pub machine: &'a Machine,
 }
 
@@ -30,20 +32,30 @@ impl<'c> Packager<'_, 'c> {
 
     /// The archive's members and their names.
     pub fn members(&self, whole: &Module<'c>) -> Result<Vec<(String, Module<'c>)>> {
-        let core = self.finish(self.core(whole)?, CORE_MEMBER);
-        let for_host = self
-            .state(&core)
-            .filter(|&variable| is_written_by_host(variable));
-        let for_host: Vec<Symbol> = for_host.map(|variable| *variable).collect();
-        core.define_used_list("llvm.used", &for_host);
-
-        let mut members = vec![(CORE_MEMBER.to_owned(), core)];
+        let mut members = vec![self.member(self.core(whole)?, CORE_MEMBER)?];
         let weak: Vec<&str> = self
             .table
             .names(|class| class.origin == Origin::Weak)
             .collect();
         self.separate(whole, &weak, &mut members)?;
         Ok(members)
+    }
+
+    fn member(&self, module: Module<'c>, name: &str) -> Result<(String, Module<'c>)> {
+        let mut module = self.finish(module, name);
+        let for_host = self
+            .state(&module)
+            .filter(|&variable| is_written_by_host(variable));
+        let for_host: Vec<Symbol> = for_host.map(|variable| *variable).collect();
+        module.define_used_list("llvm.used", &for_host);
+        if self
+            .table
+            .class(name)
+            .is_some_and(|class| class.is_destructor)
+        {
+            register_destructor(&mut module, name, self.target)?;
+        }
+        Ok((name.to_owned(), module))
     }
 
     fn core(&self, whole: &Module<'c>) -> Result<Module<'c>> {
@@ -66,7 +78,7 @@ impl<'c> Packager<'_, 'c> {
         }
         let module = self.extract(source, names)?;
         if let [name] = names {
-            members.push((name.to_string(), self.finish(module, name)));
+            members.push(self.member(module, name)?);
             return Ok(());
         }
         let (left, right) = names.split_at(names.len() / 2);
@@ -139,6 +151,20 @@ impl<'c> Packager<'_, 'c> {
 
 fn is_written_by_host(variable: Variable<'_>) -> bool {
     variable.is_in(AddressSpace::Constant)
+}
+
+fn register_destructor(module: &mut Module<'_>, name: &str, target: Target) -> Result<()> {
+    // It must be in the address space of clang's own list.
+    let space = match target {
+        Target::Nvptx => 0,
+        Target::Amdgcn => 1,
+    };
+    let entry = "{ i32, ptr, ptr }";
+    module.absorb(module.context().parse(format!(
+        "declare void @{name}()
+         @llvm.global_dtors = appending addrspace({space}) global [1 x {entry}]
+           [{entry} {{ i32 65535, ptr @{name}, ptr null }}]"
+    ))?)
 }
 
 /// An archive without an index: lld and clang's nvlink wrapper read the members' own.

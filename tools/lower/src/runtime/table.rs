@@ -31,6 +31,8 @@ pub(super) struct Class {
     pub is_late: bool,
     /// The runtime's own calls to it stay calls, so that OpenMPOpt can see them.
     pub is_outlined: bool,
+    /// It runs when an image that links it is unloaded.
+    pub is_destructor: bool,
 }
 
 impl Class {
@@ -107,6 +109,7 @@ fn parse_header(header: &str, target: Target) -> std::result::Result<Option<Clas
             "ordinary" => {}
             "late" => class.is_late = true,
             "outlined" => class.is_outlined = true,
+            "destructor" => class.is_destructor = true,
             "weak" => class.origin = Origin::Weak,
             "imported" => class.origin = Origin::Imported,
             "defaulted" => class.origin = Origin::Defaulted,

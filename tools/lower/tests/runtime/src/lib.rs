@@ -168,3 +168,12 @@ unsafe extern "C" fn weak_ticket() -> u32 {
 extern "C" fn calls_weak(value: u32) -> u32 {
     weak_twice(value)
 }
+
+#[unsafe(no_mangle)]
+extern "C" fn at_unload() {}
+
+#[cfg(target_arch = "amdgpu")]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn read_private(index: usize, values: *const u32) -> u32 {
+    unsafe { *values.add(index) }
+}
