@@ -98,6 +98,7 @@ impl Builder {
     pub fn compile(&self, program: &TestProgram, build: Build, archs: &[&str]) -> Result<PathBuf> {
         let compiler = Compiler::new(&self.tools, &self.runtime, archs);
         let (mut flags, toolchain) = match program.area {
+            Area::Rust => return crate::rust::compile(&program.sources[0]),
             Area::Instructions => (Vec::new(), ""),
             Area::OpenMp | Area::Checker => (compiler.flags(), &*self.toolchain_key),
         };

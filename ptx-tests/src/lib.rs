@@ -7,6 +7,7 @@ mod builder;
 mod case;
 mod manifest;
 mod program;
+mod rust;
 mod trials;
 
 pub use builder::{Build, Builder};

@@ -1,6 +1,6 @@
 //! Finding the test programs and reading their directives.
 
-use crate::{Build, Case};
+use crate::{Build, Case, rust};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,11 +14,13 @@ pub enum Area {
     Checker,
     /// Host programs that load PTX through the driver, which test the simulator.
     Instructions,
+    /// Rust kernels with a host side on `cudarc`, which test the kernel API.
+    Rust,
 }
 
 impl Area {
     /// Every area.
-    pub const ALL: [Self; 3] = [Self::OpenMp, Self::Checker, Self::Instructions];
+    pub const ALL: [Self; 4] = [Self::OpenMp, Self::Checker, Self::Instructions, Self::Rust];
 
     /// The folder's name.
     pub fn name(self) -> &'static str {
@@ -26,12 +28,18 @@ impl Area {
             Self::OpenMp => "openmp",
             Self::Checker => "checker",
             Self::Instructions => "instructions",
+            Self::Rust => "rust",
         }
     }
 
     /// Its programs in the checkout at `root`, by name.
     pub fn programs(self, root: &Path) -> Result<Vec<TestProgram>> {
-        let entries = listing(&root.join("ptx-tests").join(self.name()))?;
+        let folders = match self {
+            Self::Rust => rust::FOLDERS.map(|folder| root.join(folder)).into(),
+            _ => vec![root.join("ptx-tests").join(self.name())],
+        };
+        let listings = folders.iter().map(|folder| listing(folder));
+        let entries = listings.collect::<Result<Vec<_>>>()?.concat();
         let programs = entries
             .iter()
             .filter(|path| path.is_dir() || is_source(path));
@@ -89,7 +97,7 @@ impl TestProgram {
             headers: headers.cloned().collect(),
             flags: Vec::new(),
             builds: match area {
-                Area::Instructions => vec![Build::O2],
+                Area::Instructions | Area::Rust => vec![Build::O2],
                 Area::OpenMp | Area::Checker => Build::ALL.to_vec(),
             },
             portable: area == Area::OpenMp,
@@ -176,8 +184,11 @@ impl TestProgram {
 }
 
 fn is_source(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| ["c", "cpp", "ll"].iter().any(|known| extension == *known))
+    path.extension().is_some_and(|extension| {
+        ["c", "cpp", "ll", "rs"]
+            .iter()
+            .any(|known| extension == *known)
+    })
 }
 
 fn listing(folder: &Path) -> Result<Vec<PathBuf>> {

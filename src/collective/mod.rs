@@ -1,3 +1,8 @@
 //! Warp, team and grid algorithms, written once for any [`Gpu`](crate::gpu::Gpu).
 
 pub mod fold;
+pub(crate) mod groups;
+pub(crate) mod scan;
+pub mod turns;
+pub(crate) mod value;
+pub(crate) mod words;

@@ -2,6 +2,13 @@
 //!
 //! Only this layer names a vendor, an instruction or a warp size.
 
+#[cfg(target_arch = "amdgpu")]
+mod amdgcn;
+mod atomic;
+mod dim;
+mod freeze;
+#[cfg(not(devicertl_lowered))]
+pub mod host;
 mod lanes;
 #[cfg(target_arch = "nvptx64")]
 mod nvptx;
@@ -9,6 +16,13 @@ mod shared;
 
 use core::ffi::CStr;
 
+#[cfg(target_arch = "amdgpu")]
+pub use amdgcn::Amdgcn as Native;
+pub use atomic::Access;
+pub use dim::Dim3;
+pub(crate) use freeze::freeze;
+#[cfg(not(devicertl_lowered))]
+pub use host::Host as Native;
 pub use lanes::{LaneMask, Lanes32, Lanes64};
 #[cfg(target_arch = "nvptx64")]
 pub use nvptx::Nvptx as Native;
@@ -115,6 +129,25 @@ pub trait Gpu: Copy + 'static {
     /// Each lane of those warps that has not exited calls this, with the same `warps`.
     unsafe fn try_sync_warps(warps: u32) -> bool;
 
+    /// A relaxed atomic operation among the threads of `scope`.
+    ///
+    /// # Safety
+    /// `address` is aligned and not private, and only atomic operations whose scope holds the caller
+    /// use it at the same time.
+    #[inline]
+    unsafe fn atomic_32(address: *mut u32, access: Access<u32>, _scope: Scope) -> u32 {
+        // SAFETY: the caller promises more than this needs.
+        unsafe { atomic::system_wide_32(address, access) }
+    }
+    /// As [`Gpu::atomic_32`].
+    ///
+    /// # Safety
+    /// As for [`Gpu::atomic_32`].
+    #[inline]
+    unsafe fn atomic_64(address: *mut u64, access: Access<u64>, _scope: Scope) -> u64 {
+        // SAFETY: the caller promises more than this needs.
+        unsafe { atomic::system_wide_64(address, access) }
+    }
     /// An acquire and release fence.
     fn fence(scope: Scope);
     /// A sequentially consistent fence.
@@ -126,6 +159,8 @@ pub trait Gpu: Copy + 'static {
     fn shared<T>(variable: &'static SharedStatic<T>) -> *mut T;
     /// The shared memory whose size the launch chose, aligned to 16 bytes.
     fn dynamic_shared() -> *mut u8;
+    /// The size of [`Gpu::dynamic_shared`].
+    fn dynamic_shared_bytes() -> usize;
     /// Whether `address` is in a thread's stack, where no other thread can reach it.
     fn is_private(address: *const u8) -> bool;
     /// Global memory aligned to 16 bytes, which outlives the kernel, or null if the heap is full.
@@ -141,7 +176,8 @@ pub trait Gpu: Copy + 'static {
     /// Prints on the host's standard output.
     ///
     /// # Safety
-    /// `format` is a C format with one 64-bit conversion (`%llu`, `%lld`, `%p`, `%s`) for each argument.
+    /// `format` is a C format with one 64-bit conversion (`%llu`, `%lld`, `%p`, `%s`) for each argument,
+    /// of which there are at most eight.
     unsafe fn print(format: &CStr, arguments: &[u64]);
     /// Ends the kernel with an error.
     fn trap() -> !;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cargo::{DeviceCrate, Panic};
 use crate::error::{Doing, Error, Result};
-use crate::llvm::{Context, Machine, Module, Unrolling};
+use crate::llvm::{Context, Function, Machine, Module, Unrolling};
 use crate::output::write_whole;
 use crate::rewrite::{self, DYNAMIC_SHARED_NAME};
 use crate::{Target, Toolchain};
@@ -27,6 +27,8 @@ const ARCHITECTURES: [(&str, u32); 14] = [
     ("sm_120", 87),
     ("sm_121", 88),
 ];
+
+const PANIC_HANDLER: &str = "rust_begin_unwind";
 
 /// What the CUDA driver gives to every module.
 const DRIVER_FUNCTIONS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
@@ -55,7 +57,7 @@ impl Kernels {
         Self {
             crate_dir: crate_dir.into(),
             arch: Target::Nvptx.oldest_chip().to_owned(),
-            build_dir: None,
+            build_dir: env::var_os("DEVICERTL_BUILD_DIR").map(PathBuf::from),
             features: Vec::new(),
         }
     }
@@ -67,7 +69,7 @@ impl Kernels {
         self
     }
 
-    /// Sets cargo's target folder. The default is in `OUT_DIR` for
+    /// Sets cargo's target folder. The default is `$DEVICERTL_BUILD_DIR`. Without that it is in `OUT_DIR` for
     /// [`write_to_out_dir`](Self::write_to_out_dir), and the crate's `target/device` otherwise.
     #[must_use]
     pub fn build_dir(mut self, folder: impl Into<PathBuf>) -> Self {
@@ -142,6 +144,7 @@ fn lower(mut module: Module<'_>, machine: &Machine) -> Result<String> {
             "the crate has no kernel; define one with `devicertl::kernel!`",
         ));
     }
+    inline_panics(&module);
     module.run("default<O3>", machine, Unrolling::On)?;
 
     let undefined = module
@@ -150,7 +153,7 @@ fn lower(mut module: Module<'_>, machine: &Machine) -> Result<String> {
     let faults: Vec<String> = undefined
         .map(|symbol| symbol.name())
         .filter(|name| name != DYNAMIC_SHARED_NAME && !DRIVER_FUNCTIONS.contains(&name.as_str()))
-        .map(|name| match name.ends_with("rust_begin_unwind") {
+        .map(|name| match name.ends_with(PANIC_HANDLER) {
             true => {
                 "a kernel can panic, but no handler is defined; add `devicertl::panic_handler!();`"
                     .into()
@@ -160,4 +163,15 @@ fn lower(mut module: Module<'_>, machine: &Machine) -> Result<String> {
         .collect();
     Error::unless_empty("the kernels do not link", &faults)?;
     module.into_assembly(machine)
+}
+
+/// Inlines `core`'s part of each panic, so that a handler that formats nothing leaves no formatting
+/// code behind. A kernel is given the registers and stack of all that it might call.
+fn inline_panics(module: &Module<'_>) {
+    let starts_panic = |function: Function<'_>| {
+        let name = function.name();
+        let is_cores = name.contains("4core") || name.ends_with(PANIC_HANDLER);
+        is_cores && function.is_defined() && function.has("noreturn")
+    };
+    rewrite::force_inlining(module, starts_panic);
 }

@@ -2,6 +2,7 @@
 
 mod convergence;
 mod memory;
+mod prelude;
 mod scope;
 
 pub(crate) use convergence::lost_convergence;
@@ -9,10 +10,9 @@ pub(crate) use memory::DYNAMIC_SHARED_NAME;
 
 use crate::Target;
 use crate::error::Result;
-use crate::llvm::{Linkage, Machine, Module, Symbol, Unrolling, Visibility};
-
-/// The device crate calls this where unrepaired code would go wrong. Nothing else defines it.
-const LOWERING_MARK: &str = "devicertl_lowering_was_skipped";
+use crate::llvm::{
+    Attribute, Callee, Function, Linkage, Machine, Module, Symbol, Unrolling, Visibility,
+};
 
 /// Keeps the definitions that `is_root` picks and what they need, and makes that code right.
 pub(crate) fn repair(
@@ -21,8 +21,7 @@ pub(crate) fn repair(
     machine: &Machine,
     is_root: impl Fn(Symbol<'_>) -> bool,
 ) -> Result<()> {
-    let mark = format!("define linkonce_odr void @{LOWERING_MARK}() alwaysinline {{ ret void }}");
-    module.absorb(module.context().parse(mark)?)?;
+    module.absorb(module.context().parse(prelude::text(target))?)?;
     for list in ["llvm.used", "llvm.compiler.used"] {
         if let Some(list) = module.variable(list) {
             list.delete();
@@ -52,4 +51,19 @@ pub(crate) fn repair(
 /// The C functions of `compiler_builtins` do not count, which shows in their weak linkage.
 pub(crate) fn is_unmangled(symbol: Symbol<'_>) -> bool {
     !symbol.is_local() && !symbol.is_replaceable() && !symbol.name().starts_with("_R")
+}
+
+/// Has the chosen functions inlined everywhere, even if they are `#[inline(never)]`.
+pub(crate) fn force_inlining(module: &Module<'_>, is_chosen: impl Fn(Function<'_>) -> bool) {
+    for function in module.functions() {
+        if is_chosen(function) {
+            function.remove_flag("noinline");
+            function.add(Attribute::Flag("alwaysinline"));
+        }
+        for call in function.calls() {
+            if matches!(call.callee(), Callee::Function(callee) if is_chosen(callee)) {
+                call.remove_flag("noinline");
+            }
+        }
+    }
 }

@@ -5,7 +5,7 @@
 //! leaves it whole, and is inlined here.
 
 use crate::Target;
-use crate::llvm::{Attribute, Callee, Function, Module};
+use crate::llvm::{Function, Module};
 
 fn scope_of(function: Function<'_>, target: Target) -> Option<&'static str> {
     match (
@@ -21,18 +21,11 @@ fn scope_of(function: Function<'_>, target: Target) -> Option<&'static str> {
 }
 
 pub(super) fn narrow_atomics(module: &Module<'_>, target: Target) {
-    let functions = module.functions();
-    for call in functions.iter().flat_map(|function| function.calls()) {
-        if matches!(call.callee(), Callee::Function(callee) if scope_of(callee, target).is_some()) {
-            call.remove_flag("noinline");
-        }
-    }
-    for function in functions {
+    super::force_inlining(module, |function| scope_of(function, target).is_some());
+    for function in module.functions() {
         if let Some(scope) = scope_of(function, target) {
             function.set_atomic_scope(scope);
             function.set_section("");
-            function.remove_flag("noinline");
-            function.add(Attribute::Flag("alwaysinline"));
         }
     }
 }

@@ -1,9 +1,11 @@
 //! NVIDIA GPUs from sm_70 up.
 
+mod atomic;
+
 use core::arch::asm;
 use core::ffi::{CStr, c_char};
 
-use super::{Axis, Gpu, Lanes32, Scope, SharedStatic};
+use super::{Access, Axis, Dim3, Gpu, Lanes32, Scope, SharedStatic};
 
 const WARP_SIZE: u32 = 32;
 /// The last operand of a shuffle whose only segment is the whole warp.
@@ -31,7 +33,7 @@ macro_rules! special_registers {
 }
 
 special_registers! {
-    laneid = "laneid", lanemask_lt = "lanemask.lt",
+    laneid = "laneid", lanemask_lt = "lanemask.lt", dynamic_smem_size = "dynamic_smem_size",
     tid_x = "tid.x", tid_y = "tid.y", tid_z = "tid.z",
     ntid_x = "ntid.x", ntid_y = "ntid.y", ntid_z = "ntid.z",
     ctaid_x = "ctaid.x", ctaid_y = "ctaid.y", ctaid_z = "ctaid.z",
@@ -78,15 +80,6 @@ unsafe extern "C" {
 #[derive(Clone, Copy, Debug)]
 pub struct Nvptx;
 
-#[inline]
-fn along(axis: Axis, x: u32, y: u32, z: u32) -> u32 {
-    match axis {
-        Axis::X => x,
-        Axis::Y => y,
-        Axis::Z => z,
-    }
-}
-
 impl Gpu for Nvptx {
     type Lanes = Lanes32;
 
@@ -104,22 +97,22 @@ impl Gpu for Nvptx {
 
     #[inline]
     fn thread_id(axis: Axis) -> u32 {
-        along(axis, tid_x(), tid_y(), tid_z())
+        Dim3::from((tid_x(), tid_y(), tid_z())).along(axis)
     }
 
     #[inline]
     fn block_dim(axis: Axis) -> u32 {
-        along(axis, ntid_x(), ntid_y(), ntid_z())
+        Dim3::from((ntid_x(), ntid_y(), ntid_z())).along(axis)
     }
 
     #[inline]
     fn block_id(axis: Axis) -> u32 {
-        along(axis, ctaid_x(), ctaid_y(), ctaid_z())
+        Dim3::from((ctaid_x(), ctaid_y(), ctaid_z())).along(axis)
     }
 
     #[inline]
     fn grid_dim(axis: Axis) -> u32 {
-        along(axis, nctaid_x(), nctaid_y(), nctaid_z())
+        Dim3::from((nctaid_x(), nctaid_y(), nctaid_z())).along(axis)
     }
 
     #[inline]
@@ -197,6 +190,18 @@ impl Gpu for Nvptx {
         true
     }
 
+    #[inline(always)]
+    unsafe fn atomic_32(address: *mut u32, access: Access<u32>, scope: Scope) -> u32 {
+        // SAFETY: the requirement is the same.
+        unsafe { atomic::access_32(address, access, scope) }
+    }
+
+    #[inline(always)]
+    unsafe fn atomic_64(address: *mut u64, access: Access<u64>, scope: Scope) -> u64 {
+        // SAFETY: the requirement is the same.
+        unsafe { atomic::access_64(address, access, scope) }
+    }
+
     #[inline]
     fn fence(scope: Scope) {
         // SAFETY: a fence has no operands. rustc's own is always system-wide.
@@ -236,6 +241,11 @@ impl Gpu for Nvptx {
     fn dynamic_shared() -> *mut u8 {
         devicertl_lowering_was_skipped();
         (&raw mut DYNAMIC_SHARED).cast()
+    }
+
+    #[inline]
+    fn dynamic_shared_bytes() -> usize {
+        dynamic_smem_size() as usize
     }
 
     #[inline]

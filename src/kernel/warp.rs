@@ -1,0 +1,291 @@
+//! The caller's warp: its lanes, and values that move between their registers.
+
+use core::marker::PhantomData;
+
+use crate::Plain;
+use crate::collective::groups::{Block, Lanes, place_in_block};
+use crate::collective::value::Value;
+use crate::collective::{fold, scan};
+pub use crate::gpu::LaneMask;
+use crate::gpu::{Gpu, Native};
+
+/// A set of lanes, as wide as the back end's warps can be.
+pub type Mask = <Native as Gpu>::Lanes;
+
+/// The caller's position in its warp.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, warp};
+/// Launch::new(1, 40).run(|| assert_eq!(warp::lane_id(), thread::thread_idx_x() % 32));
+/// ```
+#[inline]
+pub fn lane_id() -> u32 {
+    Native::lane_id()
+}
+
+/// The lanes that happen to run this call together with the caller.
+///
+/// ```
+/// # use devicertl::{host::Launch, warp::{self, LaneMask}};
+/// Launch::new(1, 4).run(|| assert_eq!(warp::activemask().bits() >> warp::lane_id() & 1, 1));
+/// ```
+#[inline]
+pub fn activemask() -> Mask {
+    Native::active_lanes()
+}
+
+/// The threads of the caller's warp. The last warp of a block may have fewer than the others.
+///
+/// An operator must be associative, need not commute, and must not call a collective. Lower lanes
+/// are always on its left.
+///
+/// A handle stays with the thread that made it:
+///
+/// ```compile_fail,E0277
+/// # fn example(warp: devicertl::Warp) {
+/// warp.broadcast(warp, 0);
+/// # }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Warp(Lanes<Native>, PhantomData<*const ()>);
+
+impl Warp {
+    #[inline]
+    pub(super) fn of(lanes: Lanes<Native>) -> Self {
+        Self(lanes, PhantomData)
+    }
+
+    /// The caller's warp.
+    ///
+    /// # Safety
+    /// All its threads make the same collective calls on their handles, in the same order.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, host::Launch};
+    /// Launch::new(1, 64).run(|| {
+    ///     let warp = unsafe { Warp::new() };
+    ///     assert_eq!(warp.all_reduce(1, |a, b| a + b), 32);
+    /// });
+    /// ```
+    #[inline]
+    pub unsafe fn new() -> Self {
+        let (rank, size) = place_in_block::<Native>();
+        Self::of(Lanes::among(size, rank))
+    }
+
+    /// The caller's position, below [`size`](Self::size).
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert!(warp.lane() < warp.size());
+    /// # });
+    /// ```
+    #[inline]
+    pub fn lane(self) -> u32 {
+        self.0.lane
+    }
+
+    /// How many threads this warp has. It is 4 in the examples of these methods.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.size(), 4);
+    /// # });
+    /// ```
+    #[inline]
+    pub fn size(self) -> u32 {
+        self.0.count
+    }
+
+    /// Waits for all lanes, and orders memory among them. No other method orders memory.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// warp.sync();
+    /// # });
+    /// ```
+    #[inline]
+    pub fn sync(self) {
+        // SAFETY: CONVERGENCE: all members, by the promise of the handle's maker.
+        unsafe { Native::sync_warp(self.0.mask()) }
+    }
+
+    /// The `value` of lane `source`, if there is such a lane. Each lane may name another.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.shuffle(warp.lane(), 3 - warp.lane()), Some(3 - warp.lane()));
+    /// assert_eq!(warp.shuffle(warp.lane(), 4), None);
+    /// # });
+    /// ```
+    #[inline]
+    pub fn shuffle<T: Plain>(self, value: T, source: u32) -> Option<T> {
+        // SAFETY: CONVERGENCE: all members, by the promise of the handle's maker.
+        unsafe { self.0.fetch(value, source) }
+    }
+
+    /// The `value` of the lane `distance` places higher, if there is one.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// let next = warp.shuffle_down(warp.lane(), 1);
+    /// assert_eq!(next, (warp.lane() < 3).then(|| warp.lane() + 1));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn shuffle_down<T: Plain>(self, value: T, distance: u32) -> Option<T> {
+        self.shuffle(value, self.lane().saturating_add(distance))
+    }
+
+    /// The `value` of the lane `distance` places lower, if there is one.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.shuffle_up(warp.lane(), 2), warp.lane().checked_sub(2));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn shuffle_up<T: Plain>(self, value: T, distance: u32) -> Option<T> {
+        self.shuffle(value, self.lane().checked_sub(distance).unwrap_or(u32::MAX))
+    }
+
+    /// The `value` of the lane whose number differs from the caller's in `bits`, if there is one.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.shuffle_xor(warp.lane(), 1), Some(warp.lane() ^ 1));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn shuffle_xor<T: Plain>(self, value: T, bits: u32) -> Option<T> {
+        self.shuffle(value, self.lane() ^ bits)
+    }
+
+    /// The `value` of lane `source`.
+    ///
+    /// # Panics
+    /// If there is no such lane.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.broadcast((warp.lane(), 0.5), 2), (2, 0.5));
+    /// # });
+    /// ```
+    #[inline]
+    #[track_caller]
+    pub fn broadcast<T: Plain>(self, value: T, source: u32) -> T {
+        let Some(value) = self.shuffle(value, source) else {
+            panic!("the source of a broadcast is not in the warp")
+        };
+        value
+    }
+
+    /// The lanes that pass `true`.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.ballot(warp.lane() % 2 == 1).bits(), 0b1010);
+    /// # });
+    /// ```
+    #[inline]
+    pub fn ballot(self, vote: bool) -> Mask {
+        // SAFETY: CONVERGENCE: all members, by the promise of the handle's maker.
+        unsafe { Native::ballot(self.0.mask(), vote) }
+    }
+
+    /// Whether any lane passes `true`.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert!(warp.any(warp.lane() == 3));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn any(self, vote: bool) -> bool {
+        self.ballot(vote).bits() != 0
+    }
+
+    /// Whether every lane passes `true`.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert!(warp.all(warp.lane() < 4) && !warp.all(warp.lane() < 3));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn all(self, vote: bool) -> bool {
+        !self.any(!vote)
+    }
+
+    /// Folds the lanes' values, and gives the result to lane 0.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// let sum = warp.reduce(warp.lane(), |a, b| a + b);
+    /// assert_eq!(sum, (warp.lane() == 0).then_some(6));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn reduce<T: Plain>(self, value: T, op: impl Fn(T, T) -> T) -> Option<T> {
+        let mut operand = Value {
+            value,
+            op,
+            records: (),
+        };
+        // SAFETY: CONVERGENCE: all members, by the promise of the handle's maker.
+        unsafe { fold::warp_fold::<Native, Block<Native>>(&mut operand, self.lane(), self.size()) };
+        (self.lane() == 0).then_some(operand.value)
+    }
+
+    /// Folds the lanes' values, and gives the result to all.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.all_reduce(warp.lane(), u32::max), 3);
+    /// # });
+    /// ```
+    #[inline]
+    pub fn all_reduce<T: Plain>(self, value: T, op: impl Fn(T, T) -> T) -> T {
+        self.broadcast(self.reduce(value, op).unwrap_or(value), 0)
+    }
+
+    /// The fold of the values from lane 0 to the caller's.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.inclusive_scan(1, |a, b| a + b), warp.lane() + 1);
+    /// # });
+    /// ```
+    #[inline]
+    pub fn inclusive_scan<T: Plain>(self, value: T, op: impl Fn(T, T) -> T) -> T {
+        // SAFETY: CONVERGENCE: all members, by the promise of the handle's maker.
+        unsafe { scan::warp_inclusive(self.0, value, op) }
+    }
+
+    /// The fold of the values before the caller's. Lane 0 has none.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.exclusive_scan(1, |a, b| a + b).unwrap_or(0), warp.lane());
+    /// # });
+    /// ```
+    #[inline]
+    pub fn exclusive_scan<T: Plain>(self, value: T, op: impl Fn(T, T) -> T) -> Option<T> {
+        self.shuffle_up(self.inclusive_scan(value, op), 1)
+    }
+}

@@ -1,0 +1,199 @@
+//! Iterators that share a range of indices among threads, so that each index comes up exactly once.
+//!
+//! All threads pass the same arguments. Nothing here waits for another warp.
+//!
+//! # Panics
+//! Each function panics if the range ends above `isize::MAX`, or if a chunk is empty.
+
+use core::iter::{self, FusedIterator};
+use core::ops::Range;
+
+use crate::atomic::{Atomic, Ordering::Relaxed, Scope};
+use crate::collective::groups::{place_in_block, shuffle};
+use crate::gpu::{Gpu, LaneMask, Native};
+use crate::thread;
+
+/// Refuses what could overflow, which spares the loops a test. No slice is that long.
+#[inline]
+#[track_caller]
+fn checked(range: Range<usize>) -> Range<usize> {
+    assert!(
+        range.end <= isize::MAX as usize,
+        "a shared range ends above `isize::MAX`"
+    );
+    range.start.min(range.end)..range.end
+}
+
+/// Every `step`th index below `end`.
+struct Strided {
+    next: usize,
+    end: usize,
+    step: usize,
+}
+
+impl Iterator for Strided {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        let index = self.next;
+        (index < self.end).then(|| {
+            self.next += self.step;
+            index
+        })
+    }
+}
+
+impl FusedIterator for Strided {}
+
+/// Deals the indices one by one to the threads of the launch. Neighbours get neighbouring indices,
+/// which is what memory is fastest at.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, work};
+/// Launch::new(2, 2).run(|| {
+///     if thread::index() == 1 {
+///         assert!(work::grid_stride(0..10).eq([1, 5, 9]));
+///     }
+/// });
+/// ```
+#[inline]
+#[track_caller]
+pub fn grid_stride(range: Range<usize>) -> impl FusedIterator<Item = usize> {
+    let Range { start, end } = checked(range);
+    Strided {
+        next: start + thread::index(),
+        end,
+        step: thread::count(),
+    }
+}
+
+/// Deals the indices one by one to the threads of the caller's block. Each block covers them all.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, work};
+/// Launch::new(3, 4).run(|| {
+///     if thread::thread_idx_x() == 1 {
+///         assert!(work::team_stride(0..10).eq([1, 5, 9]));
+///     }
+/// });
+/// ```
+#[inline]
+#[track_caller]
+pub fn team_stride(range: Range<usize>) -> impl FusedIterator<Item = usize> {
+    let (Range { start, end }, (rank, size)) = (checked(range), place_in_block::<Native>());
+    Strided {
+        next: start + rank as usize,
+        end,
+        step: size as usize,
+    }
+}
+
+/// Part `index` of `parts` consecutive parts whose lengths differ by at most one.
+#[inline]
+fn part(range: Range<usize>, index: usize, parts: usize) -> Range<usize> {
+    let (length, longer) = (range.len() / parts, range.len() % parts);
+    let start = range.start + index * length + index.min(longer);
+    start..start + length + usize::from(index < longer)
+}
+
+/// Gives each thread of the launch one run of indices, in the order of [`thread::index`], as
+/// OpenMP's `schedule(static)` does. That keeps the order for an operator that does not commute.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, work};
+/// Launch::new(2, 2).run(|| assert_eq!(work::static_share(0..10), [0..3, 3..6, 6..8, 8..10][thread::index()]));
+/// ```
+#[inline]
+#[track_caller]
+pub fn static_share(range: Range<usize>) -> Range<usize> {
+    part(checked(range), thread::index(), thread::count())
+}
+
+/// Gives each block one run of indices, in the blocks' order. All its threads get the same run.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, work};
+/// Launch::new(2, 3).run(|| assert_eq!(work::team_share(0..9), [0..5, 5..9][thread::block_idx_x() as usize]));
+/// ```
+#[inline]
+#[track_caller]
+pub fn team_share(range: Range<usize>) -> Range<usize> {
+    let size = thread::grid_dim();
+    part(
+        checked(range),
+        thread::block_idx().rank_in(size),
+        size.volume(),
+    )
+}
+
+/// The number of chunks in `range`, and a function that gives the indices of each.
+#[inline]
+#[track_caller]
+fn chunks(range: Range<usize>, chunk: usize) -> (usize, impl Fn(usize) -> Range<usize>) {
+    assert!(chunk > 0, "a chunk needs at least one index");
+    let Range { start, end } = checked(range);
+    let indices = move |number| {
+        let first = start + number * chunk;
+        first..first + chunk.min(end - first)
+    };
+    ((end - start).div_ceil(chunk), indices)
+}
+
+/// Deals runs of `chunk` indices to the threads of the launch, as `schedule(static, chunk)` does.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, work};
+/// Launch::new(1, 2).run(|| {
+///     if thread::index() == 1 {
+///         assert!(work::static_chunks(0..11, 3).eq([3, 4, 5, 9, 10]));
+///     }
+/// });
+/// ```
+#[inline]
+#[track_caller]
+pub fn static_chunks(range: Range<usize>, chunk: usize) -> impl FusedIterator<Item = usize> {
+    let (count, indices) = chunks(range, chunk);
+    grid_stride(0..count).flat_map(indices)
+}
+
+/// Gives the next `chunk` indices to whichever thread is free, as `schedule(dynamic, chunk)` does.
+///
+/// `claimed` is in global memory, starts at zero and serves this one loop. Lanes that ask together
+/// share one atomic operation.
+///
+/// ```
+/// # use devicertl::{atomic::{Atomic, Ordering::Relaxed, Scope}, host::Launch, work};
+/// let (claimed, sum) = (Atomic::new(0), Atomic::new(0));
+/// Launch::new(2, 3).run(|| {
+///     for index in work::dynamic(0..100, 8, &claimed) {
+///         sum.fetch_add(index, Relaxed, Scope::Device);
+///     }
+/// });
+/// assert_eq!(sum.into_inner(), 4950);
+/// ```
+#[inline]
+#[track_caller]
+pub fn dynamic(
+    range: Range<usize>,
+    chunk: usize,
+    claimed: &Atomic<usize>,
+) -> impl FusedIterator<Item = usize> {
+    let (count, indices) = chunks(range, chunk);
+    iter::from_fn(move || Some(ticket(claimed)).filter(|&number| number < count))
+        .fuse()
+        .flat_map(indices)
+}
+
+/// The counter's next value.
+#[inline]
+fn ticket(counter: &Atomic<usize>) -> usize {
+    let lanes = Native::active_lanes();
+    let place = (lanes & Native::lanes_below()).count() as usize;
+    let first = match place {
+        0 => counter.fetch_add(lanes.count() as usize, Relaxed, Scope::Device),
+        _ => 0,
+    };
+    // SAFETY: CONVERGENCE: the lanes that came together, whose leader is one of them.
+    unsafe { shuffle::<Native, _>(lanes, first, lanes.leader()).assume_init() + place }
+}
