@@ -48,6 +48,8 @@ impl Run<'_, '_> {
                 self.register(output)[lane] = result;
             }
         }
+        // These take thousands of cycles on hardware, in which the other warps move on.
+        self.budget = 0;
         Ok(())
     }
 
