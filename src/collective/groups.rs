@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
 use super::fold::{GatherScratch, Group};
-use super::words::{Plain, map_words};
+use super::words::{Plain, map_shuffled, map_words};
 use crate::gpu::{Dim3, Gpu, LaneMask};
 
 /// The `value` of lane `source`, which is valid if `lanes` holds that lane.
@@ -17,10 +17,8 @@ pub(crate) unsafe fn shuffle<G: Gpu, T: Plain>(
     value: T,
     source: u32,
 ) -> MaybeUninit<T> {
-    map_words::<4, T>(MaybeUninit::new(value), |_, word| {
-        // SAFETY: the requirement is the same.
-        unsafe { G::shuffle(lanes, word as u32, source) }.into()
-    })
+    // SAFETY: the requirement is the same.
+    map_shuffled::<G, T>(value, |word| unsafe { G::shuffle(lanes, word, source) })
 }
 
 /// The first lanes of a warp, seen from one of them.

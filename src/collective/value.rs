@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use super::fold::{Operand, Recorded, Shift, gather_word};
 use super::groups::Block;
-use super::words::{Plain, map_words};
+use super::words::{Plain, map_shuffled, map_words};
 use crate::gpu::Gpu;
 
 /// A value that is being folded with `op`.
@@ -19,8 +19,7 @@ impl<G: Gpu, T: Plain, F: Fn(T, T) -> T, R> Operand<Block<G>> for Value<T, F, R>
     #[inline(always)]
     unsafe fn combine_shifted(&mut self, shift: Shift, _is_wanted: bool) {
         // SAFETY: the shift's lanes are here together.
-        let shuffle = |_, word| unsafe { shift.word::<G>(word as u32) }.into();
-        let right = map_words::<4, T>(MaybeUninit::new(self.value), shuffle);
+        let right = map_shuffled::<G, T>(self.value, |word| unsafe { shift.word::<G>(word) });
         // Stricter than `_is_wanted`, which lets lanes whose result is dropped combine with
         // themselves. A user's operator might overflow or panic on that.
         if G::lane_id() + shift.distance < shift.lanes {

@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 use core::ptr;
 
-use crate::gpu::freeze;
+use crate::gpu::{Gpu, freeze};
 
 /// Data that means the same in every thread: any `Copy` type that borrows nothing.
 ///
@@ -43,4 +43,18 @@ pub(crate) fn map_words<const BYTES: usize, T>(
         }
     }
     result
+}
+
+/// As [`map_words`], in the 32 bits at a time that a shuffle moves.
+#[inline(always)]
+pub(crate) fn map_shuffled<G: Gpu, T>(
+    value: T,
+    mut each: impl FnMut(u32) -> u32,
+) -> MaybeUninit<T> {
+    let value = MaybeUninit::new(value);
+    // The alignment tells whether the value is likely to be in registers of 64 bits.
+    match align_of::<T>() {
+        8.. => map_words::<8, T>(value, |_, word| G::map_halves(word, &mut each)),
+        _ => map_words::<4, T>(value, |_, word| each(word as u32).into()),
+    }
 }

@@ -101,6 +101,16 @@ pub trait Gpu: Copy + 'static {
     /// # Safety
     /// As for [`Gpu::sync_warp`].
     unsafe fn shuffle_down(lanes: Self::Lanes, value: u32, distance: u32) -> u32;
+    /// `value`, but the optimizer may not be able to tell.
+    #[inline(always)]
+    fn opaque(value: usize) -> usize {
+        value
+    }
+    /// Makes a word from what `each` makes of the low and the high half of another.
+    #[inline(always)]
+    fn map_halves(word: u64, mut each: impl FnMut(u32) -> u32) -> u64 {
+        u64::from(each(word as u32)) | u64::from(each((word >> 32) as u32)) << 32
+    }
     /// Those of `lanes` whose `vote` is true. Orders no memory.
     ///
     /// # Safety

@@ -5,6 +5,7 @@
 //! # Panics
 //! Each function panics if the range ends above `isize::MAX`, or if a chunk is empty.
 
+use core::hint;
 use core::iter::{self, FusedIterator};
 use core::ops::Range;
 
@@ -41,6 +42,29 @@ impl Iterator for Strided {
             self.next += self.step;
             index
         })
+    }
+
+    /// Takes four indices to a pass, so that their loads are in flight together. LLVM does not
+    /// unroll a loop whose step it does not know.
+    #[inline]
+    fn fold<B, F: FnMut(B, usize) -> B>(mut self, mut state: B, mut each: F) -> B {
+        const UNROLL: usize = 4;
+        let last_start = self.end.saturating_sub((UNROLL - 1) * self.step);
+        while self.next < last_start {
+            let first = self.next;
+            // If LLVM sees the progression, it keeps a running address for every single access.
+            self.next = Native::opaque(first + UNROLL * self.step);
+            for ahead in 0..UNROLL {
+                let index = first + ahead * self.step;
+                // SAFETY: the loop's condition leaves room for all four. This removes bounds checks.
+                unsafe { hint::assert_unchecked(index < self.end) };
+                state = each(state, index);
+            }
+        }
+        for index in self {
+            state = each(state, index);
+        }
+        state
     }
 }
 

@@ -154,6 +154,29 @@ impl Gpu for Nvptx {
         unsafe { shfl_sync_down(lanes.0, value, distance, LAST_LANE) }
     }
 
+    #[inline(always)]
+    fn opaque(value: usize) -> usize {
+        let copy;
+        // SAFETY: this only moves a register.
+        unsafe {
+            asm!("mov.b64 {}, {};", out(reg64) copy, in(reg64) value, options(pure, nomem, nostack))
+        };
+        copy
+    }
+
+    /// LLVM takes two instructions to split a word and four to join one.
+    #[inline(always)]
+    fn map_halves(mut word: u64, mut each: impl FnMut(u32) -> u32) -> u64 {
+        let (low, high);
+        // SAFETY: these only move registers.
+        unsafe {
+            asm!("mov.b64 {{{}, {}}}, {};", out(reg32) low, out(reg32) high, in(reg64) word, options(pure, nomem, nostack));
+            let (low, high) = (each(low), each(high));
+            asm!("mov.b64 {}, {{{}, {}}};", out(reg64) word, in(reg32) low, in(reg32) high, options(pure, nomem, nostack));
+        }
+        word
+    }
+
     #[inline]
     unsafe fn ballot(lanes: Lanes32, vote: bool) -> Lanes32 {
         devicertl_lowering_was_skipped();

@@ -145,6 +145,9 @@ fn lower(mut module: Module<'_>, machine: &Machine) -> Result<String> {
         ));
     }
     inline_panics(&module);
+    // For a GPU, LLVM skips jump threading, which is what turns an iterator's `Option`s into a plain
+    // loop. So a first round names no chip. Unlike MIR's pass, this one respects `convergent`.
+    module.run("thinlto-pre-link<O2>", &Machine::none(), Unrolling::Off)?;
     module.run("default<O3>", machine, Unrolling::On)?;
 
     let undefined = module

@@ -75,6 +75,11 @@ impl Drop for Context {
 pub(crate) struct Machine(Ref);
 
 impl Machine {
+    /// No chip at all: passes go by LLVM's general costs.
+    pub fn none() -> Self {
+        Self(null_mut())
+    }
+
     pub fn new(target: Target, chip: &str, features: &str) -> Result<Self> {
         const AGGRESSIVE: u32 = 3;
         let texts = [target.triple(), chip, features].map(terminated);
