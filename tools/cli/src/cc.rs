@@ -5,7 +5,7 @@ use crate::inputs::Inputs;
 use crate::{libraries, link};
 use anyhow::{Context, Result, bail, ensure};
 use devicertl_toolkit::{
-    Binary, Clang, Compiler, DEFAULT_ARCH, Driver, Language, Runtime, Tools, Vendor, cache,
+    Binary, Clang, Compiler, DEFAULT_ARCH, Driver, Language, Runtime, Tools, Vendor, cache, output,
 };
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -82,7 +82,21 @@ fn added_flags(arguments: &Arguments) -> Result<Vec<OsString>> {
     } else {
         compiler.compile_flags()
     };
-    Ok(level.into_iter().chain(flags).collect())
+    let mut flags: Vec<_> = level.into_iter().chain(flags).collect();
+    if arguments.links() && arguments.has("-fopenmp-target-jit") {
+        flags.extend(["-Xlinker".into(), jit_support(&tools)?.into(), "-ldl".into()]);
+    }
+    Ok(flags)
+}
+
+/// The object that lets a program compile its device code when it starts.
+fn jit_support(tools: &Tools) -> Result<PathBuf> {
+    const SOURCE: &str = include_str!("../assets/jit.c");
+    let folder = cache::entry(&format!("jit-{}", cache::key(SOURCE)), |folder| {
+        std::fs::write(folder.join("jit.c"), SOURCE)?;
+        output(tools.llvm("clang").args(["-O2", "-fPIC", "-c", "jit.c"]).current_dir(folder)).map(drop)
+    })?;
+    Ok(folder.join("jit.o"))
 }
 
 /// The architectures of this step, and those of them that clang has yet to be told.

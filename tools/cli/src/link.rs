@@ -17,7 +17,7 @@ pub fn message_flags() -> impl Iterator<Item = &'static str> {
     let symbols = [
         "--start-no-unused-arguments",
         "-Xoffload-linker-amdgcn-amd-amdhsa",
-        "--no-demangle",
+        "-no-demangle",
         "--end-no-unused-arguments",
     ];
     symbols.into_iter().chain(colours)

@@ -144,7 +144,7 @@ fn objects_keep_their_device_code_whatever_the_link_line() {
     );
     session.refused(
         "devicertl cc --offload-arch=sm_75 host.c libregion.a -o other",
-        &["has target regions but no device image"],
+        &["the sm_75 image of other lacks the kernel"],
     );
     session.refused(
         "devicertl cc -c modes.c; devicertl cc modes.o region.o -o other",
