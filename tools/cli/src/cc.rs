@@ -84,7 +84,11 @@ fn added_flags(arguments: &Arguments) -> Result<Vec<OsString>> {
     };
     let mut flags: Vec<_> = level.into_iter().chain(flags).collect();
     if arguments.links() && arguments.has("-fopenmp-target-jit") {
-        flags.extend(["-Xlinker".into(), jit_support(&tools)?.into(), "-ldl".into()]);
+        flags.extend([
+            "-Xlinker".into(),
+            jit_support(&tools)?.into(),
+            "-ldl".into(),
+        ]);
     }
     Ok(flags)
 }
@@ -94,7 +98,13 @@ fn jit_support(tools: &Tools) -> Result<PathBuf> {
     const SOURCE: &str = include_str!("../assets/jit.c");
     let folder = cache::entry(&format!("jit-{}", cache::key(SOURCE)), |folder| {
         std::fs::write(folder.join("jit.c"), SOURCE)?;
-        output(tools.llvm("clang").args(["-O2", "-fPIC", "-c", "jit.c"]).current_dir(folder)).map(drop)
+        output(
+            tools
+                .llvm("clang")
+                .args(["-O2", "-fPIC", "-c", "jit.c"])
+                .current_dir(folder),
+        )
+        .map(drop)
     })?;
     Ok(folder.join("jit.o"))
 }

@@ -88,6 +88,17 @@ fn run_refuses_a_program_that_would_stay_on_the_host() {
 }
 
 #[test]
+fn build_turns_a_crate_into_ptx_that_ptxas_accepts() {
+    let session = Session::new();
+    session.run(
+        r#"devicertl build "$CHECKOUT/examples/rust/kernels" --arch sm_80; cat kernels.ptx
+           "$DEVICERTL_CUDA/bin/ptxas" -arch sm_80 kernels.ptx"#,
+        &[".target sm_80", ".entry dot("],
+    );
+    session.refused("devicertl build", &["holds no Cargo.toml"]);
+}
+
+#[test]
 fn doctor_lists_each_kernel() {
     let session = Session::new();
     let listing = session.run(
