@@ -1,5 +1,8 @@
-// Regions with 0 to 300 captured variables, forked from generic and SPMD kernels
-// and nested: each variable arrives in its own position.
+// Regions with 0 to 260 captured variables, forked from generic and SPMD kernels
+// and nested: each variable arrives in its own position. 300 are too many.
+// RUN:
+// RUN: too-many
+// STOPS: captures
 #include "device_check.h"
 #include "launch.h"
 
@@ -12,6 +15,9 @@
 #define X7(F) F(100) F(101) F(102) F(103) F(104) F(105) F(106)
 #define X17(F) X7(F) TEN(F, 11)
 #define X33(F) TEN(F, 10) TEN(F, 11) TEN(F, 12) F(130) F(131) F(132)
+#define X260(F)                                                                \
+  HUNDRED(F, 1) HUNDRED(F, 2) TEN(F, 30) TEN(F, 31) TEN(F, 32) TEN(F, 33)      \
+  TEN(F, 34) TEN(F, 35)
 #define X300(F) HUNDRED(F, 1) HUNDRED(F, 2) HUNDRED(F, 3)
 
 #define DECLARE(k) int v##k = seed * k;
@@ -31,8 +37,8 @@ static int runs;
   }
 
 __attribute__((noinline)) static void fork_each_count(int seed) {
-  X300(DECLARE)
-  WEIGH_IN_REGION(X300)
+  X260(DECLARE)
+  WEIGH_IN_REGION(X260)
   WEIGH_IN_REGION(X7)
   WEIGH_IN_REGION(X33)
   WEIGH_IN_REGION(X17)
@@ -56,6 +62,10 @@ int main(int argc, char **argv) {
 
   X300(DECLARE)
 #pragma omp target parallel num_threads(THREADS)
-  EQUAL(seed * (0 X300(SQUARE)), 0 X300(WEIGH));
+  EQUAL(seed * (0 X260(SQUARE)), 0 X260(WEIGH));
+  if (argc > 1) {
+#pragma omp target parallel num_threads(2)
+    fetch_add(&runs, 0 X300(WEIGH));
+  }
   return FINISH();
 }

@@ -51,6 +51,22 @@ static Float sum_terms(int mode, int teams, int threads, int launch) {
   return (Float){sum};
 }
 
+/* However teams share the records, each keeps a number of its own throughout. */
+static void number_teams(int teams) {
+  int runs[RECORDS + 67] = {0}, started = 0;
+#pragma omp target teams num_teams(teams) thread_limit(64) reduction(+ : started)
+  {
+    int team = omp_get_team_num();
+    started++;
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == omp_get_num_threads() - 1)
+      fetch_add(&runs[team], omp_get_team_num() == team);
+  }
+  expect_range("teams started", teams, 1, teams, started);
+  for (int team = 0; team < teams; team++)
+    expect("runs of team", team, team < started, runs[team]);
+}
+
 int main(void) {
   static const int shapes[][2] = {{1, 33},           {RECORDS, 3},
                                   {RECORDS + 1, 2},  {2 * RECORDS + 3, 1},
@@ -63,5 +79,6 @@ int main(void) {
       expect("bits of the sum", teams, first.bits,
              sum_terms(mode, teams, threads, launch).bits);
   }
+  number_teams(RECORDS + 67);
   return finish(host);
 }
