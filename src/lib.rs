@@ -23,6 +23,8 @@
 //!
 //! The crate `devicertl-lower` compiles kernels to PTX, from a `build.rs` or as `devicertl build`.
 #![no_std]
+// The call of a parallel region has one level of macro for each argument.
+#![recursion_limit = "512"]
 #![cfg_attr(
     devicertl_lowered,
     feature(allow_internal_unstable, core_intrinsics, link_llvm_intrinsics),
@@ -46,10 +48,15 @@ compile_error!(
 #[cfg(not(devicertl_lowered))]
 extern crate std;
 
+#[cfg(all(feature = "openmp", devicertl_lowered))]
+mod abi;
 pub mod collective;
 pub mod gpu;
 mod kernel;
 pub mod math;
+#[cfg(feature = "openmp")]
+#[doc(hidden)]
+pub mod openmp;
 
 pub use collective::words::Plain;
 #[cfg(not(devicertl_lowered))]

@@ -1,0 +1,144 @@
+//! A kernel's start and end, and the pieces of the worker loop that the optimizer writes.
+
+use core::ffi::c_void;
+use core::mem;
+use core::ptr::{self, NonNull};
+
+use super::environment::{KernelEnvironment, LaunchEnvironment};
+use super::{Gtid, Ident};
+use crate::gpu::{Axis, Gpu, Native};
+use crate::openmp::kernel::{self, Role, Work};
+use crate::openmp::place::{Place, Serial};
+use crate::openmp::reduction::Launch;
+use crate::openmp::stop::stop;
+
+const GENERIC: u8 = 1;
+const SPMD: u8 = 2;
+const GENERIC_SPMD: u8 = 3;
+const SPMD_NO_LOOP: u8 = 6;
+
+const RUNS_USER_CODE: i32 = -1;
+/// Above any number of workers.
+const IS_NO_WORKER: i32 = i32::MAX;
+
+/// What a region's [`Work`] is the address of, unless the optimizer wrote the worker loop.
+type Wrapper = unsafe extern "C" fn(level: u16, Gtid);
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_target_init(
+    kernel: &KernelEnvironment,
+    launch: *mut LaunchEnvironment,
+) -> i32 {
+    let serial = match kernel.mode {
+        GENERIC => Serial::OnMain,
+        // `simd` without `parallel` is SPMD on one thread.
+        SPMD | SPMD_NO_LOOP if kernel.max_threads != 1 => Serial::Prologue,
+        SPMD | SPMD_NO_LOOP | GENERIC_SPMD => Serial::OnAll,
+        mode => stop!(
+            Native,
+            "unknown execution mode %llu; this runtime serves clang 22",
+            mode
+        ),
+    };
+    // SAFETY: the host makes a launch environment for a kernel with such a reduction.
+    let launch = (kernel.reduction_bytes != 0).then(|| unsafe {
+        let counters = NonNull::new_unchecked(&raw mut (*launch).counters);
+        Launch::new(counters, kernel.reduction_records)
+    });
+    let worker = Gtid::new(kernel::worker_place());
+    // SAFETY: this is every thread's first call.
+    match unsafe { kernel::start::<Native>(serial, launch) } {
+        Role::User => RUNS_USER_CODE,
+        Role::Worker if kernel.uses_own_worker_loop == 0 => worker.0,
+        Role::Worker => {
+            // SAFETY: with this loop in use, all work is the address of a wrapper.
+            unsafe {
+                kernel::serve::<Native>(|work| mem::transmute::<Work, Wrapper>(work)(0, worker))
+            };
+            IS_NO_WORKER
+        }
+        Role::Spare => IS_NO_WORKER,
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_target_deinit() {
+    // SAFETY: this is the kernel's last call.
+    unsafe { kernel::end::<Native>(Place::current::<Native>().serial()) }
+}
+
+/// The kernels that run constructors and destructors never call `__kmpc_target_init`. The host puts
+/// the function that each `__init_array_object_*` or `__fini_array_object_*` holds into those kernels'
+/// lists, by the priority in its name. A program that has no such kernel never runs this one.
+#[cfg(target_arch = "nvptx64")]
+mod around_constructors {
+    use super::{Native, Serial, kernel};
+
+    extern "C" fn start() {
+        // SAFETY: the kernel has one thread.
+        unsafe { kernel::start::<Native>(Serial::OnAll, None) };
+    }
+
+    #[unsafe(no_mangle)]
+    #[unsafe(link_section = ".devicertl.constant")]
+    static __init_array_object_devicertl_0: extern "C" fn() = start;
+
+    #[unsafe(no_mangle)]
+    #[unsafe(link_section = ".devicertl.constant")]
+    static __fini_array_object_devicertl_65535: extern "C" fn() = start;
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_kernel_parallel(work: &mut *mut c_void) -> bool {
+    let next = kernel::next_work::<Native>();
+    *work = next.map_or(ptr::null_mut(), |(work, _)| work.as_ptr());
+    next.is_some_and(|(_, is_member)| is_member)
+}
+
+/// Nothing to undo: a worker's place is set anew for each region.
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_kernel_end_parallel() {}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_barrier_simple_generic(_: *const Ident, _: i32) {
+    // SAFETY: the optimizer's loop has the barriers of `kernel::serve`.
+    // CONVERGENCE: all workers, and the main thread in its fork, join or end.
+    unsafe { Native::sync_block() }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_barrier_simple_spmd(_: *const Ident, _: i32) {
+    // SAFETY: the optimizer puts it in serial code that all threads run.
+    // CONVERGENCE: the whole block. Publishes the side effect that thread 0 alone has made.
+    unsafe { Native::sync_block_aligned() }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_global_thread_num(_: *const Ident) -> Gtid {
+    Gtid::current()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_is_spmd_exec_mode() -> i8 {
+    (Place::current::<Native>().serial() != Serial::OnMain).into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_get_hardware_thread_id_in_block() -> u32 {
+    Native::thread_id(Axis::X)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_get_hardware_num_threads_in_block() -> u32 {
+    Native::block_dim(Axis::X)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_get_hardware_num_blocks() -> u32 {
+    Native::grid_dim(Axis::X)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_get_warp_size() -> u32 {
+    Native::warp_size()
+}

@@ -1,0 +1,63 @@
+//! The entry points that clang 22, its optimizer and flang call. They only translate.
+//!
+//! `exports.txt` lists each with its IR type. Their safety contracts are the compiler's protocol:
+//! pointers are those that the generated code passes, and threads arrive as OpenMP requires.
+#![allow(clippy::missing_safety_doc)]
+
+mod environment;
+mod invoke;
+mod kernel;
+mod loops;
+mod memory;
+mod ompx;
+mod parallel;
+mod reduction;
+mod routines;
+mod sync;
+mod tasks;
+mod text;
+
+use core::ffi::c_char;
+
+use crate::gpu::Native;
+use crate::openmp::place::Place;
+
+/// A construct's position in the source.
+#[repr(C)]
+struct Ident {
+    _reserved_and_flags: [i32; 4],
+    /// `;file;function;line;column;;`
+    source: *const c_char,
+}
+
+/// The "global thread number", which the compiler only hands back to the runtime.
+///
+/// Ours carries the thread's place. Where the calls are inlined, the optimizer thereby knows the
+/// place without following it through memory, and deletes the code for all other places.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Gtid(i32);
+
+impl Gtid {
+    /// Negative, so that the optimizer's worker loop takes it for a worker's number, and never -1.
+    const TAG: u32 = 0xd0d0_0000;
+
+    #[inline(always)]
+    fn new(place: Place) -> Self {
+        Self((Self::TAG | u32::from(place.0)) as i32)
+    }
+
+    #[inline(always)]
+    fn current() -> Self {
+        Self::new(Place::current::<Native>())
+    }
+
+    /// The caller's place. Code that makes up a number of its own gets it from memory.
+    #[inline(always)]
+    fn place(self) -> Place {
+        match self.0 as u32 & !u32::from(u16::MAX) {
+            Self::TAG => Place(self.0 as u16),
+            _ => Place::current::<Native>(),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Reductions, through the callbacks that the compiler writes for each list of variables.
+//!
+//! Its `shuffle` callback passes every word of the list through `__kmpc_shuffle_int*`, with the
+//! offset that it was given. The offset here is a [`Route`], so that one callback serves partial
+//! warps and the step between warps too. The `warp_copy` callback, which needs two barriers for every
+//! four bytes, goes unused.
+
+use core::ffi::c_void;
+use core::ptr;
+
+use super::Ident;
+use super::environment::LaunchEnvironment;
+use crate::collective::fold::{Operand, Recorded, Shift};
+use crate::gpu::{Gpu, Native};
+use crate::openmp::place::{Extent, Place};
+use crate::openmp::reduction;
+use crate::openmp::team::Team;
+
+type List = *mut c_void;
+type Shuffle = unsafe extern "C" fn(List, lane: i16, offset: Route, version: i16);
+type Transfer = unsafe extern "C" fn(buffer: *mut c_void, record: u32, List);
+
+/// With a lane that is not below the offset, as unsigned numbers, the list is overwritten.
+const OVERWRITE_HIGH_LANES: i16 = 1;
+/// With a positive offset, an even lane combines and an odd one does nothing.
+const COMBINE_EVEN_LANES: i16 = 2;
+
+/// Where each lane's word comes from. A plain distance is a shift of the whole warp.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Route(u16);
+
+impl Route {
+    /// The low bits are a shift's distance, or the warps of a gather.
+    const COUNT_BITS: u32 = 7;
+    const IS_GATHER: u16 = 1 << 14;
+    const IS_WHOLE_BLOCK: u16 = 1 << Self::COUNT_BITS;
+
+    #[inline(always)]
+    fn shift(shift: Shift) -> Self {
+        // The mask tells the optimizer that this is no gather.
+        let absent = (Native::warp_size() - shift.lanes) % Native::warp_size();
+        Self((absent << Self::COUNT_BITS | (shift.distance % Native::warp_size())) as u16)
+    }
+
+    #[inline(always)]
+    fn gather(team: Team<Native>, warps: u32) -> Self {
+        let is_whole = u16::from(team.extent == Extent::Block) * Self::IS_WHOLE_BLOCK;
+        Self(Self::IS_GATHER | is_whole | (warps as u16 % Self::IS_WHOLE_BLOCK))
+    }
+
+    /// # Safety
+    /// The threads that the route names make this call together.
+    #[inline(always)]
+    unsafe fn carry(self, word: u64, is_wide: bool) -> u64 {
+        let count = u32::from(self.0) % (1 << Self::COUNT_BITS);
+        if self.0 & Self::IS_GATHER != 0 {
+            let team = Team::new(match self.0 & Self::IS_WHOLE_BLOCK {
+                0 => Extent::Leading,
+                _ => Extent::Block,
+            });
+            // SAFETY: the caller's promise.
+            return unsafe { reduction::gather_word::<Native>(team, count, word) };
+        }
+        let shift = Shift {
+            lanes: Native::warp_size() - (u32::from(self.0) >> Self::COUNT_BITS),
+            distance: count,
+        };
+        // SAFETY: the caller's promise.
+        let half = |bits: u64| u64::from(unsafe { shift.word::<Native>(bits as u32) });
+        half(word)
+            | if is_wide {
+                half(word >> u32::BITS) << u32::BITS
+            } else {
+                0
+            }
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_shuffle_int32(word: u32, route: Route, _width: i16) -> u32 {
+    // SAFETY: the threads of a route run the callback together.
+    unsafe { route.carry(word.into(), false) as u32 }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_shuffle_int64(word: u64, route: Route, _width: i16) -> u64 {
+    // SAFETY: as above.
+    unsafe { route.carry(word, true) }
+}
+
+/// A thread's variables, and in `records` the means to keep them in global memory.
+struct Variables<R> {
+    list: List,
+    shuffle: Shuffle,
+    records: R,
+}
+
+struct Records {
+    buffer: *mut c_void,
+    store: Transfer,
+    combine_into: Transfer,
+    load: Transfer,
+    combine_from: Transfer,
+}
+
+impl<R> Operand<Team<Native>> for Variables<R> {
+    #[inline(always)]
+    unsafe fn combine_shifted(&mut self, shift: Shift, is_wanted: bool) {
+        let lane = (!is_wanted).into();
+        // SAFETY: the caller's promise is the route's requirement.
+        unsafe { (self.shuffle)(self.list, lane, Route::shift(shift), COMBINE_EVEN_LANES) }
+    }
+
+    #[inline(always)]
+    unsafe fn gather(&mut self, team: Team<Native>, warps: u32) {
+        // SAFETY: the caller's promise is the route's requirement.
+        unsafe {
+            (self.shuffle)(
+                self.list,
+                -1,
+                Route::gather(team, warps),
+                OVERWRITE_HIGH_LANES,
+            )
+        }
+    }
+}
+
+macro_rules! transfers {
+    ($($name:ident),*) => {$(
+        #[inline(always)]
+        unsafe fn $name(&mut self, record: u32) {
+            // SAFETY: the caller vouches for the record.
+            unsafe { (self.records.$name)(self.records.buffer, record, self.list) }
+        }
+    )*};
+}
+
+impl Recorded<Team<Native>> for Variables<Records> {
+    transfers!(store, combine_into, load, combine_from);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_nvptx_parallel_reduce_nowait_v2(
+    _: *const Ident,
+    _bytes: u64,
+    list: List,
+    shuffle: Shuffle,
+    _warp_copy: *const c_void,
+) -> i32 {
+    let mut variables = Variables {
+        list,
+        shuffle,
+        records: (),
+    };
+    // SAFETY: every thread of the team runs the construct's code.
+    unsafe { reduction::over_team::<Native>(Place::current::<Native>(), &mut variables) }.into()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_nvptx_teams_reduce_nowait_v2(
+    _: *const Ident,
+    buffer: *mut c_void,
+    count: u32,
+    _bytes: u64,
+    list: List,
+    shuffle: Shuffle,
+    _warp_copy: *const c_void,
+    store: Transfer,
+    combine_into: Transfer,
+    load: Transfer,
+    combine_from: Transfer,
+) -> i32 {
+    let records = Records {
+        buffer,
+        store,
+        combine_into,
+        load,
+        combine_from,
+    };
+    let mut variables = Variables {
+        list,
+        shuffle,
+        records,
+    };
+    // SAFETY: all threads that run the teams region call this at its end.
+    unsafe { reduction::over_league::<Native>(Place::current::<Native>(), &mut variables, count) }
+        .into()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_reduction_get_fixed_buffer() -> *mut c_void {
+    let launch = reduction::counters::<Native>().cast::<LaunchEnvironment>();
+    // SAFETY: only a kernel with a launch environment asks, and the counters are its first field.
+    unsafe { ptr::read(&raw const (*launch).reduction_buffer) }
+}

@@ -1,0 +1,349 @@
+//! Tasks, task loops and task reductions.
+
+use core::ffi::c_void;
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+use core::{iter, slice};
+
+use bitflags::bitflags;
+
+use super::{Gtid, Ident};
+use crate::gpu::{Gpu, Native};
+use crate::openmp::tasks::reduction::{self, Item, Reductions};
+use crate::openmp::tasks::split::Split;
+use crate::openmp::tasks::{self, Dependence, Event, Recipe, Task};
+
+type Entry = unsafe extern "C" fn(Gtid, *mut Descriptor) -> i32;
+type Duplicate = unsafe extern "C" fn(to: Task, from: Task, is_last: i32);
+
+/// The start of the compiler's part of a task. Its private copies follow, and then what it shares.
+#[repr(C)]
+struct Descriptor {
+    shared: *mut u8,
+    entry: Entry,
+    part: i32,
+    destructors: MaybeUninit<Entry>,
+}
+
+bitflags! {
+    #[repr(transparent)]
+    struct TaskFlags: u32 {
+        const FINAL = 0x2;
+        const HAS_DESTRUCTORS = 0x8;
+    }
+
+    #[derive(Clone, Copy)]
+    #[repr(transparent)]
+    struct DependenceFlags: u8 {
+        const OUT = 0x2;
+        const MUTEX_IN_OUT_SET = 0x4;
+        const IN_OUT_SET = 0x8;
+        const ALL_MEMORY = 0x80;
+    }
+}
+
+#[repr(C)]
+struct RawDependence {
+    address: usize,
+    _bytes: usize,
+    flags: DependenceFlags,
+}
+
+/// # Safety
+/// `first` has `count` elements, unless that is zero, and they outlive the result.
+unsafe fn elements<'a, T>(first: *const T, count: u32) -> &'a [T] {
+    match count {
+        0 => &[],
+        // SAFETY: the caller's promise.
+        _ => unsafe { slice::from_raw_parts(first, count as usize) },
+    }
+}
+
+fn dependences(list: &[RawDependence]) -> impl ExactSizeIterator<Item = Dependence> + Clone {
+    use DependenceFlags as Flags;
+    list.iter()
+        .map(|&RawDependence { address, flags, .. }| match flags {
+            _ if flags.contains(Flags::ALL_MEMORY) => Dependence::Everything,
+            _ if flags.intersects(Flags::OUT | Flags::MUTEX_IN_OUT_SET) => {
+                Dependence::Writes(address)
+            }
+            _ if flags.contains(Flags::IN_OUT_SET) => Dependence::InSet(address),
+            _ => Dependence::Reads(address),
+        })
+}
+
+unsafe fn run_entry(task: *mut u8) {
+    let task = task.cast::<Descriptor>();
+    // SAFETY: `__kmpc_omp_task_alloc` made the descriptor.
+    unsafe { ((*task).entry)(Gtid::current(), task) };
+}
+
+unsafe fn run_destructors(task: *mut u8) {
+    let task = task.cast::<Descriptor>();
+    // SAFETY: as above, and the flag says that the compiler has set the field.
+    unsafe { (*task).destructors.assume_init()(Gtid::current(), task) };
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_omp_task_alloc(
+    _: *const Ident,
+    _: Gtid,
+    flags: TaskFlags,
+    task_bytes: usize,
+    shared_bytes: usize,
+    entry: Entry,
+) -> Task {
+    let shared_offset = task_bytes.next_multiple_of(align_of::<usize>());
+    let has_destructors = flags.contains(TaskFlags::HAS_DESTRUCTORS);
+    let task = Task::new::<Native>(Recipe {
+        body: run_entry,
+        finish: has_destructors.then_some(run_destructors),
+        is_final: flags.contains(TaskFlags::FINAL),
+        bytes: shared_offset + shared_bytes,
+    });
+    // SAFETY: the task is new, and has room for the descriptor and for what it shares.
+    unsafe {
+        let descriptor = task.address().cast::<Descriptor>();
+        (*descriptor).shared = task.address().add(shared_offset);
+        ((*descriptor).entry, (*descriptor).part) = (entry, 0);
+    }
+    task
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_omp_task(_: *const Ident, _: Gtid, task: Task) -> i32 {
+    // SAFETY: the compiler submits a task right after filling it in.
+    unsafe { task.submit::<Native>(iter::empty()) };
+    0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_omp_task_with_deps(
+    _: *const Ident,
+    _: Gtid,
+    task: Task,
+    count: u32,
+    list: *const RawDependence,
+    _unaliased_count: u32,
+    _unaliased: *const RawDependence,
+) -> i32 {
+    // SAFETY: as above, and the list has that length.
+    unsafe { task.submit::<Native>(dependences(elements(list, count))) };
+    0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_omp_task_begin_if0(_: *const Ident, _: Gtid, task: Task) {
+    // SAFETY: the compiler runs the entry, and then completes the task.
+    unsafe { task.begin::<Native>() }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_omp_task_complete_if0(_: *const Ident, _: Gtid, task: Task) {
+    // SAFETY: the entry has returned.
+    unsafe { task.end::<Native>() }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_omp_taskwait_deps_51(
+    _: *const Ident,
+    _: Gtid,
+    count: u32,
+    list: *const RawDependence,
+    _unaliased_count: u32,
+    _unaliased: *const RawDependence,
+    is_nowait: i32,
+) {
+    // SAFETY: the list has that length.
+    let list = dependences(unsafe { elements(list, count) });
+    match is_nowait {
+        0 => tasks::await_dependences::<Native>(list),
+        _ => tasks::submit_empty::<Native>(list),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_omp_taskwait(_: *const Ident, _: Gtid) -> i32 {
+    tasks::await_children::<Native>();
+    0
+}
+
+/// No task of this thread is ever ready and waiting, so all that there is to yield to is other threads.
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_omp_taskyield(_: *const Ident, _: Gtid, _end_part: i32) -> i32 {
+    Native::pause();
+    0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_taskgroup(_: *const Ident, _: Gtid) {
+    tasks::begin_group::<Native>();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_end_taskgroup(_: *const Ident, _: Gtid) {
+    tasks::end_group::<Native>();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_task_allow_completion_event(
+    _: *const Ident,
+    _: Gtid,
+    task: Task,
+) -> Event {
+    // SAFETY: this comes between making the task and submitting it.
+    unsafe { task.detach::<Native>() }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn omp_fulfill_event(event: u64) {
+    // SAFETY: a handle is the `Event` from above, and a program fulfils it once.
+    unsafe { tasks::fulfill::<Native>(core::mem::transmute::<*mut u8, Event>(event as *mut u8)) }
+}
+
+/// A hint, and a task runs where it was made.
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_omp_reg_task_with_affinity(
+    _: *const Ident,
+    _: Gtid,
+    _: Task,
+    _: i32,
+    _: *const c_void,
+) -> i32 {
+    0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_taskloop_5(
+    _: *const Ident,
+    _: Gtid,
+    pattern: Task,
+    _condition: i32,
+    lower: *mut u64,
+    upper: *mut u64,
+    _step: i64,
+    _is_ungrouped: i32,
+    clause: i32,
+    value: u64,
+    is_strict: i32,
+    finish_copy: Option<Duplicate>,
+) {
+    const GRAINSIZE: i32 = 1;
+    const NUM_TASKS: i32 = 2;
+    let split = match clause {
+        GRAINSIZE if is_strict != 0 => Split::StrictGrain(value.max(1)),
+        GRAINSIZE => Split::Grain(value.max(1)),
+        NUM_TASKS => Split::Tasks(value.max(1)),
+        _ => Split::Tasks(1),
+    };
+    // SAFETY: the pattern is filled in and the bounds lie in it, so each has its like in a copy.
+    unsafe {
+        let (mut first, end) = (*lower, (*upper).wrapping_add(1));
+        // An empty loop's last index is negative, or -1 in an unsigned type of 32 bits.
+        let trips = (end.wrapping_sub(first) as i64).max(0) as u64;
+        let trips = if *upper == u32::MAX.into() { 0 } else { trips };
+        for length in split.lengths(trips) {
+            let task = pattern.duplicate::<Native>();
+            let moved =
+                |field: *mut u8| task.address().offset(field.offset_from(pattern.address()));
+            let descriptor = task.address().cast::<Descriptor>();
+            (*descriptor).shared = moved((*descriptor).shared);
+            *moved(lower.cast()).cast() = first;
+            first += length;
+            *moved(upper.cast()).cast() = first - 1;
+            finish_copy.inspect(|finish_copy| finish_copy(task, pattern, (first == end).into()));
+            task.submit::<Native>(iter::empty());
+        }
+        pattern.discard::<Native>();
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_taskloop(
+    ident: *const Ident,
+    gtid: Gtid,
+    pattern: Task,
+    condition: i32,
+    lower: *mut u64,
+    upper: *mut u64,
+    step: i64,
+    is_ungrouped: i32,
+    clause: i32,
+    value: u64,
+    finish_copy: Option<Duplicate>,
+) {
+    // SAFETY: the same call, without `strict`.
+    unsafe {
+        __kmpc_taskloop_5(
+            ident,
+            gtid,
+            pattern,
+            condition,
+            lower,
+            upper,
+            step,
+            is_ungrouped,
+            clause,
+            value,
+            0,
+            finish_copy,
+        );
+    }
+}
+
+#[repr(C)]
+struct RawItem {
+    target: *mut u8,
+    original: *mut u8,
+    bytes: usize,
+    initialize: Option<unsafe extern "C" fn(*mut u8, *mut u8)>,
+    destroy: Option<unsafe extern "C" fn(*mut u8)>,
+    combine: unsafe extern "C" fn(*mut u8, *mut u8),
+    _flags: u32,
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_taskred_init(
+    _: Gtid,
+    count: u32,
+    items: *const RawItem,
+) -> NonNull<Reductions> {
+    // SAFETY: the list has that length.
+    Reductions::register::<Native>(unsafe { elements(items, count) }.iter().map(|item| Item {
+        target: item.target,
+        original: item.original,
+        bytes: item.bytes,
+        initialize: item.initialize,
+        destroy: item.destroy,
+        combine: item.combine,
+    }))
+}
+
+/// Each thread gets a group of its own, whose targets are its copies for the construct's reduction.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __kmpc_taskred_modifier_init(
+    _: *const Ident,
+    gtid: Gtid,
+    _is_worksharing: i32,
+    count: u32,
+    items: *const RawItem,
+) -> NonNull<Reductions> {
+    tasks::begin_group::<Native>();
+    // SAFETY: the same list.
+    unsafe { __kmpc_taskred_init(gtid, count, items) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_task_reduction_modifier_fini(_: *const Ident, _: Gtid, _is_worksharing: i32) {
+    tasks::end_group::<Native>();
+}
+
+/// The handle is null where the compiler cannot see the group, so the variable's address decides.
+#[unsafe(no_mangle)]
+extern "C" fn __kmpc_task_reduction_get_th_data(
+    _: Gtid,
+    _group: *const Reductions,
+    variable: *mut u8,
+) -> *mut u8 {
+    reduction::private_copy::<Native>(variable)
+}

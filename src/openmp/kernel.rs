@@ -1,0 +1,145 @@
+//! The start and end of a kernel, and the workers that serve a main thread.
+
+use core::ffi::c_void;
+use core::ptr::{self, NonNull};
+use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+use super::memory::pool;
+use super::place::{Extent, Marks, Place, Serial};
+use super::reduction::{self, Launch};
+use super::state::{shared_state, thread};
+use super::team::{ARRIVALS, TEAM_SIZE, main_thread, renumber, workers};
+use crate::gpu::{Axis, Gpu};
+
+shared_state! {
+    /// What the workers are to run next. Null ends them.
+    static WORK: PerTeam<AtomicPtr<c_void>>;
+}
+
+/// Names a parallel region to the workers. The runtime only passes it on.
+pub type Work = NonNull<c_void>;
+
+/// What a thread does after the kernel's start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It runs the kernel's code, and then calls [`end`].
+    User,
+    /// It waits for work.
+    Worker,
+    /// It exits.
+    Spare,
+}
+
+/// Every thread's first call. `launch` is given if the kernel has a reduction over its teams.
+///
+/// # Safety
+/// Every thread of the block reaches this very call, with the same arguments.
+#[inline(always)]
+pub unsafe fn start<G: Gpu>(serial: Serial, launch: Option<Launch>) -> Role {
+    // Always marking a main thread's kernel makes the place of its workers a constant.
+    let is_renumbered = launch.is_some() || serial == Serial::OnMain;
+    let place = Place::initial(serial).with(Marks::RENUMBERED, is_renumbered);
+    let leader = match serial {
+        Serial::OnMain => main_thread::<G>(),
+        _ => 0,
+    };
+    let is_leader = thread::<G>() == leader;
+    if is_leader {
+        if is_renumbered {
+            renumber::<G>(launch.map_or(G::block_id(Axis::X), reduction::enrol::<G>));
+        }
+        // A prologue's only region does this itself, if it needs to.
+        if serial != Serial::Prologue {
+            reset_team::<G>();
+        }
+    }
+    if serial == Serial::OnMain && !is_leader {
+        return if thread::<G>() < workers::<G>() {
+            Role::Worker
+        } else {
+            Role::Spare
+        };
+    }
+    if serial != Serial::OnMain && launch.is_some() {
+        // SAFETY: the arguments are uniform, so the whole block is here.
+        // CONVERGENCE: the whole block. Publishes the team's number and the launch.
+        unsafe { G::sync_block_aligned() };
+    }
+    place.take::<G>();
+    Role::User
+}
+
+/// Sets up what a team's threads share for the rest of the kernel.
+#[inline(always)]
+pub(super) fn reset_team<G: Gpu>() {
+    ARRIVALS.get::<G>().store(0, Relaxed);
+    pool::reset::<G>();
+}
+
+/// The last call of a thread that was given [`Role::User`].
+///
+/// # Safety
+/// No parallel region is running.
+#[inline(always)]
+pub unsafe fn end<G: Gpu>(serial: Serial) {
+    if serial == Serial::OnMain {
+        WORK.get::<G>().store(ptr::null_mut(), Relaxed);
+        // SAFETY: the workers are waiting for work, or have exited.
+        // CONVERGENCE: the main thread, and the workers in their loop. Publishes the null.
+        unsafe { G::sync_block() };
+    }
+}
+
+/// Has the first `size` workers run `work`, and waits for them.
+///
+/// # Safety
+/// The caller is the main thread, outside any region, and `size` is at most the number of workers.
+#[inline(always)]
+pub(super) unsafe fn run_on_workers<G: Gpu>(work: Work, size: u32) {
+    TEAM_SIZE.get::<G>().store(size, Relaxed);
+    WORK.get::<G>().store(work.as_ptr(), Relaxed);
+    // SAFETY: every worker's loop has one barrier before the work and one after it.
+    unsafe {
+        // CONVERGENCE: the main thread and all workers. Publishes the work and the serial code's writes.
+        G::sync_block();
+        // CONVERGENCE: the same threads. Publishes the region's writes to the main thread.
+        G::sync_block();
+    }
+}
+
+/// What the main thread has published, and whether the calling worker is one of its team.
+#[inline(always)]
+pub fn next_work<G: Gpu>() -> Option<(Work, bool)> {
+    let work = NonNull::new(WORK.get::<G>().load(Relaxed))?;
+    worker_place().take::<G>();
+    Some((work, thread::<G>() < TEAM_SIZE.get::<G>().load(Relaxed)))
+}
+
+/// The place of a worker in a region.
+#[inline(always)]
+pub fn worker_place() -> Place {
+    let main = Place::initial(Serial::OnMain).with(Marks::RENUMBERED, true);
+    main.enter(Extent::Leading)
+}
+
+/// A worker's life: it runs each region that it is a member of, until the kernel ends.
+///
+/// # Safety
+/// The caller was given [`Role::Worker`].
+#[inline(always)]
+pub unsafe fn serve<G: Gpu>(run: impl Fn(Work)) {
+    loop {
+        // SAFETY: pairs with the first barrier of `run_on_workers`, or the one of `end`.
+        // CONVERGENCE: the main thread and all workers. Publishes the work.
+        unsafe { G::sync_block() };
+        let Some((work, is_member)) = next_work::<G>() else {
+            return;
+        };
+        if is_member {
+            run(work);
+        }
+        // SAFETY: pairs with the second barrier of `run_on_workers`.
+        // CONVERGENCE: the same threads, members or not. Publishes the region's writes.
+        unsafe { G::sync_block() };
+    }
+}

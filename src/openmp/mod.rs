@@ -1,0 +1,20 @@
+//! OpenMP's execution model on any [`Gpu`](crate::gpu::Gpu). Nothing here knows clang's names,
+//! codes or layouts.
+
+pub mod affinity;
+mod buckets;
+pub mod context;
+pub mod copyprivate;
+mod intern;
+pub mod kernel;
+pub mod lock;
+pub mod loops;
+pub mod memory;
+pub mod parallel;
+pub mod place;
+pub mod reduction;
+mod state;
+pub mod stop;
+pub mod tasks;
+pub mod team;
+pub mod threadprivate;

@@ -1,0 +1,159 @@
+//! Where a thread stands: in what kind of kernel, how deep in parallel regions, and in which team.
+//!
+//! Each thread keeps its own 16-bit copy. Entering a region is then one store and needs no barrier,
+//! and the optimizer can forward that store to the region's code.
+
+use bitflags::bitflags;
+
+use super::state::shared_state;
+use crate::gpu::Gpu;
+
+shared_state! {
+    static PLACES: PerThread<u16>;
+}
+
+/// How a kernel runs the code outside its parallel regions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Serial {
+    /// One main thread runs it, and hands regions to workers.
+    OnMain,
+    /// Every thread runs it, redundantly.
+    OnAll,
+    /// As `OnAll`, and the compiler promises that it only leads up to one parallel construct.
+    Prologue,
+    /// As `Prologue`, and the construct has turned out to be `distribute parallel for`.
+    Composite,
+}
+
+/// The threads of a team.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// Only the caller.
+    Alone,
+    /// The whole block.
+    Block,
+    /// The block's first threads. How many is the team's to know.
+    Leading,
+}
+
+bitflags! {
+    /// The single bits of a [`Place`].
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Marks: u16 {
+        /// The team's number is a variable, not the block's position.
+        const RENUMBERED = 1 << 4;
+        /// In a [`Serial::Composite`] kernel: the team's range stands for every chunk that it owns.
+        const STRIPED = 1 << 5;
+        /// In any other outermost region: the thread has begun to count the team's loops.
+        const COUNTS_LOOPS = 1 << 5;
+        /// On a main thread: the block's other threads are not waiting for work.
+        const NO_WORKERS = 1 << 5;
+        /// The thread's context is set.
+        const HAS_CONTEXT = 1 << 6;
+        /// The thread's data-sharing stack is set up.
+        const HAS_STACK = 1 << 7;
+    }
+}
+
+const SERIAL_BITS: u16 = 0b11;
+const EXTENT_SHIFT: u32 = 2;
+const EXTENT_BITS: u16 = 0b11 << EXTENT_SHIFT;
+const LEVEL_SHIFT: u32 = 8;
+
+/// Where a thread stands.
+///
+/// Only the outermost region can have more than one thread, so its extent is all that is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place(pub u16);
+
+impl Place {
+    /// The deepest nesting of parallel regions.
+    pub const MAX_LEVEL: u32 = 255;
+
+    /// Outside every parallel region.
+    #[inline(always)]
+    pub fn initial(serial: Serial) -> Self {
+        Self(serial as u16)
+    }
+
+    /// The caller's place.
+    #[inline(always)]
+    pub fn current<G: Gpu>() -> Self {
+        Self(PLACES.get::<G>())
+    }
+
+    /// The place of another `thread` of the block, which is waiting at a barrier.
+    pub(super) fn of_waiting<G: Gpu>(thread: u32) -> Self {
+        // SAFETY: the slot's only writer is waiting.
+        Self(unsafe { PLACES.of::<G>(thread).read_volatile() })
+    }
+
+    /// Makes this the caller's place.
+    #[inline(always)]
+    pub fn take<G: Gpu>(self) {
+        PLACES.set::<G>(self.0);
+    }
+
+    /// How many parallel regions enclose the thread.
+    #[inline(always)]
+    pub fn level(self) -> u32 {
+        u32::from(self.0 >> LEVEL_SHIFT)
+    }
+
+    /// How the kernel runs serial code.
+    #[inline(always)]
+    pub fn serial(self) -> Serial {
+        match self.0 & SERIAL_BITS {
+            0 => Serial::OnMain,
+            1 => Serial::OnAll,
+            2 => Serial::Prologue,
+            _ => Serial::Composite,
+        }
+    }
+
+    /// The threads of the outermost region. Outside it, a thread is alone.
+    #[inline(always)]
+    pub fn outer_extent(self) -> Extent {
+        match (self.0 & EXTENT_BITS) >> EXTENT_SHIFT {
+            0 => Extent::Alone,
+            1 => Extent::Block,
+            _ => Extent::Leading,
+        }
+    }
+
+    /// Whether the thread is in the region of `distribute parallel for`, and no deeper.
+    #[inline(always)]
+    pub fn is_in_composite(self) -> bool {
+        self.level() == 1 && self.serial() == Serial::Composite
+    }
+
+    /// Whether all of `marks` are set.
+    #[inline(always)]
+    pub fn has(self, marks: Marks) -> bool {
+        self.0 & marks.bits() == marks.bits()
+    }
+
+    /// This place, with `marks` set or cleared.
+    #[inline(always)]
+    pub fn with(self, marks: Marks, is_set: bool) -> Self {
+        Self(self.0 & !marks.bits() | (marks.bits() * u16::from(is_set)))
+    }
+
+    /// This place, with the values that `marks` have in `other`.
+    #[inline(always)]
+    pub fn with_those_of(self, other: Self, marks: Marks) -> Self {
+        Self(self.0 & !marks.bits() | other.0 & marks.bits())
+    }
+
+    /// This place, in a kernel of another kind.
+    #[inline(always)]
+    pub fn with_serial(self, serial: Serial) -> Self {
+        Self(self.0 & !SERIAL_BITS | serial as u16)
+    }
+
+    /// The place inside a region that is opened here. Only an outermost one has an `extent`.
+    #[inline(always)]
+    pub fn enter(self, extent: Extent) -> Self {
+        Self(self.0.wrapping_add(1 << LEVEL_SHIFT) | (extent as u16) << EXTENT_SHIFT)
+    }
+}

@@ -1,0 +1,118 @@
+//! Reductions over a team and over the league.
+
+use core::ptr::NonNull;
+use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
+
+use super::place::{Extent, Marks, Place, Serial};
+use super::state::shared_state;
+use super::team::{self, Team, league_size};
+use crate::collective::fold::{self, GatherScratch, Group, Operand, Recorded, Tally};
+use crate::gpu::{Axis, Gpu};
+
+shared_state! {
+    static COUNTERS: PerTeam<AtomicPtr<Counters>>;
+    static GATHER_SCRATCH: PerTeam<GatherScratch>;
+}
+
+/// Two words of global memory that are zero when the kernel starts.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Counters {
+    started: AtomicU32,
+    finished: AtomicU32,
+}
+
+/// What the host provides for a kernel with a reduction over its teams.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    counters: NonNull<Counters>,
+    records: u32,
+}
+
+impl Launch {
+    /// # Safety
+    /// `counters` belong to this launch until it ends.
+    #[inline(always)]
+    pub unsafe fn new(counters: NonNull<Counters>, records: u32) -> Self {
+        Self { counters, records }
+    }
+}
+
+/// Chooses the team's number. One of its threads calls this as the kernel starts.
+///
+/// Teams that share a record must add to it in a fixed order for the result to repeat, and none may
+/// wait for one that has not started. Numbering them as they start satisfies both.
+#[inline(always)]
+pub(super) fn enrol<G: Gpu>(launch: Launch) -> u32 {
+    COUNTERS.get::<G>().store(launch.counters.as_ptr(), Relaxed);
+    if league_size::<G>() > launch.records {
+        // SAFETY: by the promise of `Launch::new`.
+        unsafe { launch.counters.as_ref() }
+            .started
+            .fetch_add(1, Relaxed)
+    } else {
+        G::block_id(Axis::X)
+    }
+}
+
+/// The counters that the kernel was started with, if it was given any.
+#[inline(always)]
+pub fn counters<G: Gpu>() -> *mut Counters {
+    COUNTERS.get::<G>().load(Relaxed)
+}
+
+/// [`fold::gather_word`] on the runtime's scratch.
+///
+/// # Safety
+/// All members of `team` make this call together, with the same `warps`.
+#[inline(always)]
+pub unsafe fn gather_word<G: Gpu>(team: Team<G>, warps: u32, word: u64) -> u64 {
+    // SAFETY: only one team of a block has several warps, and this call is the scratch's only user.
+    unsafe { fold::gather_word::<G>(team, warps, GATHER_SCRATCH.address::<G>(), word) }
+}
+
+/// Folds the values of the caller's innermost team. True for thread 0, whose value is the total.
+///
+/// # Safety
+/// All members make this call together.
+#[inline(always)]
+pub unsafe fn over_team<G: Gpu>(place: Place, operand: &mut impl Operand<Team<G>>) -> bool {
+    let team = Team::<G>::innermost(place);
+    if team.extent != Extent::Alone {
+        // SAFETY: the caller's promise.
+        unsafe { fold::team_fold::<G, _>(team, operand, team.size()) };
+    }
+    team.rank() == 0
+}
+
+/// Folds the values of all threads that run serial code. True for one thread of the whole league.
+///
+/// Where all of a block's threads run it, each has a copy of the team's variable, and any of those
+/// may have been updated.
+///
+/// # Safety
+/// Those threads all make this call, once, in a kernel that was started with a [`Launch`] of `records`.
+#[inline(always)]
+pub unsafe fn over_league<G: Gpu>(
+    place: Place,
+    operand: &mut impl Recorded<Team<G>>,
+    records: u32,
+) -> bool {
+    let tally = Tally {
+        team: team::team_number::<G>(place.with(Marks::RENUMBERED, true)),
+        teams: league_size::<G>(),
+        records: records.max(1),
+        // SAFETY: `enrol` stored the launch's counters.
+        finished: unsafe { &(*counters::<G>()).finished },
+    };
+    // SAFETY: the team is the threads that the caller vouches for.
+    unsafe {
+        if place.serial() == Serial::OnMain {
+            fold::grid_fold::<G, _>(Team::new(Extent::Alone), operand, tally, |is_last| is_last)
+        } else {
+            // CONVERGENCE: the whole block. Extends thread 0's view of the records to the others.
+            let announce = |is_last| G::sync_block_any(is_last);
+            fold::grid_fold::<G, _>(Team::new(Extent::Block), operand, tally, announce)
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! `threadprivate` variables. A copy is made at a thread's first use, and lasts as long as the program.
+
+use core::ptr::{self, NonNull};
+use core::sync::atomic::AtomicPtr;
+
+use super::buckets::Buckets;
+use super::place::Place;
+use super::state::device_state;
+use super::stop::{allocate_or_stop, stop};
+use super::team::{Team, team_number};
+use crate::collective::fold::Group;
+use crate::gpu::Gpu;
+
+device_state! {
+    static THREAD_COPIES: Buckets<Copy> = Buckets::new();
+}
+
+/// A copy's bytes follow this.
+#[repr(C, align(16))]
+struct Copy {
+    next: AtomicPtr<Copy>,
+    original: *const u8,
+    /// The team's number and the thread's number in the outermost region.
+    owner: u64,
+    /// The launch that used it last.
+    launch: u64,
+}
+
+/// The calling thread's copy of `original`, which itself keeps the initial value.
+///
+/// # Safety
+/// `original` is a variable of `bytes` that no thread writes.
+pub unsafe fn of<G: Gpu>(original: *const u8, bytes: usize) -> *mut u8 {
+    let place = Place::current::<G>();
+    let thread = Team::<G>::at_level(place, 1).rank();
+    let owner = u64::from(team_number::<G>(place)) << u32::BITS | u64::from(thread);
+    let launch = G::launch_id();
+    // The size is all that is known of the type, and its alignment divides that.
+    let alignment = 1 << bytes.trailing_zeros().clamp(4, 8);
+    let bytes_of = |copy: NonNull<Copy>| {
+        let end = copy.as_ptr().wrapping_add(1).cast::<u8>();
+        end.map_addr(|end| (end + alignment - 1) & !(alignment - 1))
+    };
+
+    // SAFETY: copies are on the heap and never freed, and the list's lock guards their fields.
+    THREAD_COPIES.with::<G, _>(owner ^ original as u64, |list| unsafe {
+        let is_mine = |copy: &Copy| copy.original == original && copy.owner == owner;
+        if let Some(mut copy) = list.nodes().find(|copy| is_mine(copy.as_ref())) {
+            if copy.as_ref().launch > launch {
+                stop!(
+                    G,
+                    "target regions that run at the same time use one threadprivate variable"
+                );
+            }
+            copy.as_mut().launch = launch;
+            return bytes_of(copy);
+        }
+        let room = size_of::<Copy>() + alignment + bytes;
+        let copy = allocate_or_stop::<G>(room, c"a threadprivate variable").cast();
+        let next = AtomicPtr::default();
+        copy.write(Copy {
+            next,
+            original,
+            owner,
+            launch,
+        });
+        ptr::copy_nonoverlapping(original, bytes_of(copy), bytes);
+        list.push(copy.as_ptr());
+        bytes_of(copy)
+    })
+}
