@@ -60,10 +60,11 @@ template <class T> __device__ void grid_reduce(T value, T *out, Scratch<T> *scra
     per_block[blockIdx.x] = value;
     __threadfence();
     last = atomicAdd(&scratch->finished, 1) == gridDim.x - 1;
+    if (last)
+      __threadfence();
   }
   if (!__syncthreads_or(last))
     return;
-  __threadfence();
   T total;
   for (int block = threadIdx.x; block < gridDim.x; block += BLOCK)
     total.add(per_block[block]);

@@ -8,21 +8,32 @@ const BARS: [(Contender, &str, &str); 3] = [
     (Contender::Cuda, "hand-written CUDA", "#2f7d6d"),
 ];
 const WIDTH: usize = 720;
-const LEFT: usize = 120;
+const LEFT: usize = 140;
 const TOP: usize = 84;
-const LONGEST_BAR: f64 = 540.0;
+const LONGEST_BAR: f64 = 530.0;
 const BAR_PITCH: usize = 13;
 const ROW_PITCH: usize = BARS.len() * BAR_PITCH + 11;
 
 /// An SVG of the instructions at the large size in the default build, relative to upstream's.
 pub fn draw(grid: &Grid<Figures>) -> String {
     let shares = |kernel: Kernel| {
-        let instructions =
-            |contender| Some(grid.get(kernel, contender)?.large.warp_instructions as f64);
+        let has_large = grid.get(kernel, Contender::Upstream)?.large.is_some();
+        let instructions = |contender| {
+            let figures = grid.get(kernel, contender)?;
+            Some(
+                if has_large {
+                    figures.large?
+                } else {
+                    figures.small
+                }
+                .warp_instructions as f64,
+            )
+        };
+        let label = format!("{kernel}{}", if has_large { "" } else { " (1 a thread)" });
         let shares = BARS
             .iter()
             .map(|bar| Some(instructions(bar.0)? / instructions(Contender::Upstream)?));
-        Some((kernel, shares.collect::<Option<Vec<_>>>()?))
+        Some((label, shares.collect::<Option<Vec<_>>>()?))
     };
     let rows: Vec<_> = all().filter_map(shares).collect();
     let largest = rows
@@ -41,10 +52,10 @@ pub fn draw(grid: &Grid<Figures>) -> String {
         let x = LEFT + index * 160;
         svg.push(format!(r#"<rect x="{x}" y="57" width="12" height="12" fill="{colour}"/><text x="{}" y="67">{label}</text>"#, x + 17));
     }
-    for (row, (kernel, shares)) in rows.iter().enumerate() {
+    for (row, (label, shares)) in rows.iter().enumerate() {
         let top = TOP + row * ROW_PITCH;
         svg.push(format!(
-            r#"<text x="{}" y="{}" text-anchor="end">{kernel}</text>"#,
+            r#"<text x="{}" y="{}" text-anchor="end">{label}</text>"#,
             LEFT - 8,
             top + 23
         ));

@@ -2,7 +2,7 @@
 
 use crate::figures::{Contender, Counts, Figures, Grid, Kernel, Scaling, Size};
 use crate::process::{Run, measure};
-use crate::programs::{Builder, program, set_launch};
+use crate::programs::{Builder, program, set_launch, upstream_is_wrong};
 use crate::resources::{Usage, disassemble, unpack};
 use anyhow::{Context, Result, bail, ensure};
 use devicertl_toolkit::{DEFAULT_ARCH, Device, Simulation, Simulator, step};
@@ -118,7 +118,7 @@ impl Counter<'_> {
             let teams = Size::GPU.teams;
             figures.scaling = Some(Scaling {
                 beside_others: together.resources(kernel)?,
-                ten_times_elements: figures.large.warp_instructions as f64 / instructions(tenth)?,
+                ten_times_elements: instructions(Size::LARGE)? / instructions(tenth)?,
                 ten_times_teams: instructions(Size::new(teams, 1))?
                     / instructions(Size::new(teams / 10, 1))?,
             });
@@ -134,11 +134,14 @@ impl Counter<'_> {
         log: &str,
     ) -> Result<Figures> {
         let program = program(&self.builder.folder, contender, kernel);
+        let wrong = upstream_is_wrong(contender, |size| self.count(&program, kernel, size))?;
         Ok(Figures {
             resources: usage.resources(kernel)?,
             spill_bytes: usage.spill_bytes(kernel, log)?,
             small: self.count(&program, kernel, Size::SMALL)?,
-            large: self.count(&program, kernel, Size::LARGE)?,
+            large: (!wrong)
+                .then(|| self.count(&program, kernel, Size::LARGE))
+                .transpose()?,
             ..Figures::default()
         })
     }

@@ -76,7 +76,7 @@ impl Contender {
 
     pub fn has(self, kernel: Kernel) -> bool {
         match self {
-            Self::Rust => false,
+            Self::Rust => kernel == Kernel::Dot,
             Self::Cub => matches!(kernel, Kernel::Dot | Kernel::Moments),
             _ => true,
         }
@@ -114,6 +114,9 @@ impl Size {
     pub const LARGE: Self = Self::new(64, 80);
     /// libomptarget's default grid, with nearly 2^25 elements.
     pub const GPU: Self = Self::new(3200, 80);
+
+    /// The least work that gives a team a second chunk of its loop.
+    pub const TWO_CHUNKS: Self = Self::new(4, 2);
 
     pub const fn new(teams: u32, per_thread: u32) -> Self {
         Self { teams, per_thread }
@@ -168,7 +171,8 @@ pub struct Figures {
     pub resources: Resources,
     pub spill_bytes: u64,
     pub small: Counts,
-    pub large: Counts,
+    /// None where upstream computes a wrong result, so that there is nothing to compare with.
+    pub large: Option<Counts>,
     /// Processor time to compile and link.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build_seconds: Option<f64>,
@@ -177,11 +181,11 @@ pub struct Figures {
 }
 
 /// Picks the counts of one size.
-pub type Pick = fn(&Figures) -> &Counts;
+pub type Pick = fn(&Figures) -> Option<Counts>;
 
 pub const SIZES: [(&str, Pick); 2] = [
-    ("small", |figures| &figures.small),
-    ("large", |figures| &figures.large),
+    ("small", |figures| Some(figures.small)),
+    ("large", |figures| figures.large),
 ];
 
 /// A value for each kernel and contender that has one.

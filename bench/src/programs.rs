@@ -3,6 +3,7 @@
 use crate::figures::{Build, Contender, Kernel, Size};
 use crate::process::{Run, measure};
 use anyhow::Result;
+use devicertl_lower::Kernels;
 use devicertl_toolkit::{Compiler, Language, Project, Runtime, Tools, Vendor, output};
 use std::cell::OnceCell;
 use std::fs;
@@ -33,6 +34,23 @@ pub fn set_launch(command: &mut Command, kernel: impl ToString, size: Size, runs
         )
         // Upstream takes memory from the heap for each resident thread.
         .env("LIBOMPTARGET_HEAP_SIZE", (1u64 << 30).to_string());
+}
+
+/// Whether `contender` is upstream and gets a wrong result from `run` once a team has several chunks.
+///
+/// It does for `nested`, where every thread then runs the whole of each later chunk. Comparing with
+/// that would flatter this runtime, and take minutes.
+pub fn upstream_is_wrong<T>(
+    contender: Contender,
+    run: impl FnOnce(Size) -> Result<T>,
+) -> Result<bool> {
+    if contender.is_ours() || contender.build().is_none() {
+        return Ok(false);
+    }
+    match run(Size::TWO_CHUNKS) {
+        Err(error) if error.to_string().contains("wrong result") => Ok(true),
+        outcome => outcome.map(|_| false),
+    }
 }
 
 /// Builds programs for some architectures into one folder.
@@ -120,10 +138,19 @@ impl<'a> Builder<'a> {
         let product = program(&self.folder, contender, Kernel::Dot);
         let ptx = product.with_file_name("module.ptx");
         let mut clang = self.host("cuda/launch.c", &product)?;
-        output(
-            self.nvcc("cuda/kernels.cu", &ptx)
-                .args(["-ptx", "-arch", &self.archs[0]]),
-        )?;
+        let arch = &self.archs[0];
+        if contender == Contender::Rust {
+            let kernels = Kernels::new(self.sources.join("rust")).arch(arch);
+            fs::write(
+                &ptx,
+                kernels.build_dir(self.project.device_target()).compile()?,
+            )?;
+        } else {
+            output(
+                self.nvcc("cuda/kernels.cu", &ptx)
+                    .args(["-ptx", "-arch", arch]),
+            )?;
+        }
         let folder = self.folder.join(contender.to_string());
         clang.current_dir(folder).arg("--embed-dir=.");
         output(clang.arg(&self.driver).arg("-ldl"))?;

@@ -56,10 +56,9 @@ pub fn ratios(grid: &Grid<Figures>) -> Table<6> {
         };
         let [[a, b], [c, d]] = [build.upstream(), Contender::Cuda].map(|peer| {
             SIZES.map(|(_, counts)| {
-                let instructions = |figures| counts(figures).warp_instructions as f64;
-                grid.get(kernel, peer).map_or("-".into(), |peer| {
-                    ratio(instructions(ours) / instructions(peer))
-                })
+                let instructions = |figures| Some(counts(figures)?.warp_instructions as f64);
+                let share = || Some(instructions(ours)? / instructions(grid.get(kernel, peer)?)?);
+                share().map_or("-".into(), ratio)
             })
         });
         table.row([kernel.to_string(), build.to_string(), a, b, c, d]);
@@ -79,9 +78,14 @@ pub fn counts(grid: &Grid<Figures>) -> Table<7> {
         "Heap calls",
     ]);
     for (kernel, contender, figures) in grid.iter() {
-        let (small, large) = (figures.small.named(), figures.large.named());
-        let [a, b, c, d, e] =
-            std::array::from_fn(|index| format!("{} / {}", small[index].1, large[index].1));
+        let large = |index: usize| {
+            figures
+                .large
+                .map_or("wrong".into(), |large| large.named()[index].1.to_string())
+        };
+        let [a, b, c, d, e] = std::array::from_fn(|index| {
+            format!("{} / {}", figures.small.named()[index].1, large(index))
+        });
         table.row([kernel.to_string(), contender.to_string(), a, b, c, d, e]);
     }
     table

@@ -88,7 +88,7 @@ fn openmp(grid: &Grid<Figures>, build: Build) -> Vec<Target> {
     let every: &[Kernel] = &all().collect::<Vec<_>>();
     let upstream = build.upstream();
     let mut targets = Targets::new(grid, build.ours());
-    let instructions = |figures: &Figures| number(figures.large.warp_instructions);
+    let instructions = |figures: &Figures| number(figures.large?.warp_instructions);
     for kernel in REDUCTIONS {
         let what = |figure| format!("{kernel}, large: {figure}");
         targets.against(
@@ -103,7 +103,7 @@ fn openmp(grid: &Grid<Figures>, build: Build) -> Vec<Target> {
             &[kernel],
             upstream,
             0.1,
-            |it| number(it.large.barriers),
+            |it| number(it.large?.barriers),
         );
         targets.against(
             &what("instructions / CUDA's"),
@@ -114,16 +114,26 @@ fn openmp(grid: &Grid<Figures>, build: Build) -> Vec<Target> {
         );
     }
     for (size, counts) in SIZES {
-        let instructions = |figures: &Figures| number(counts(figures).warp_instructions);
+        let instructions = |figures: &Figures| number(counts(figures)?.warp_instructions);
         let of = |kernel, contender| instructions(grid.get(kernel, contender)?);
-        let others = all().filter(|&kernel| kernel != Kernel::Triad);
+        let is_wrong = |kernel| {
+            grid.get(kernel, upstream)
+                .is_some_and(|it| counts(it).is_none())
+        };
+        let (left_out, others): (Vec<_>, Vec<_>) =
+            all().partition(|&kernel| kernel == Kernel::Triad || is_wrong(kernel));
+        let left_out: Vec<_> = left_out.iter().map(Kernel::to_string).collect();
         let ratios: Option<Vec<_>> = others
+            .into_iter()
             .map(|kernel| Some(of(kernel, build.ours())? / of(kernel, upstream)?))
             .collect();
         targets.list.extend(ratios.map(|ratios| {
             Target {
                 contender: build.ours(),
-                what: format!("all but triad, {size}: instructions / upstream's, geometric mean"),
+                what: format!(
+                    "all but {}, {size}: instructions / upstream's, geometric mean",
+                    left_out.join(" and ")
+                ),
                 figure: ratios
                     .iter()
                     .product::<f64>()
@@ -149,7 +159,7 @@ fn openmp(grid: &Grid<Figures>, build: Build) -> Vec<Target> {
             number(it.resources.shared_bytes)
         });
         targets.each("triad: barriers", triad, 0.0, |_, it| {
-            number(it.small.barriers + it.large.barriers)
+            number(it.small.barriers + it.large?.barriers)
         });
     }
     targets.each("each: registers", every, 40.0, |_, it| {
@@ -159,7 +169,7 @@ fn openmp(grid: &Grid<Figures>, build: Build) -> Vec<Target> {
         number(it.spill_bytes)
     });
     targets.each("each: heap calls", every, 0.0, |_, it| {
-        number(it.small.heap_calls + it.large.heap_calls)
+        number(it.small.heap_calls + it.large?.heap_calls)
     });
     targets.each(
         "each: resources that differ beside the others",
@@ -204,7 +214,7 @@ pub fn of_counts(grid: &Grid<Figures>) -> Vec<Target> {
     for (size, counts) in SIZES {
         let what = format!("dot, {size}: instructions / CUDA's");
         rust.against(&what, dot, Contender::Cuda, 1.1, |it| {
-            number(counts(it).warp_instructions)
+            number(counts(it)?.warp_instructions)
         });
     }
     rust.against("dot: registers / CUDA's", dot, Contender::Cuda, 1.0, |it| {
@@ -284,6 +294,7 @@ pub fn regressions(now: &Report, recorded: &Report) -> Vec<String> {
     let gated = |figures: &Figures| {
         let counts = SIZES.into_iter().flat_map(|(size, counts)| {
             counts(figures)
+                .unwrap_or_default()
                 .named()
                 .map(|(name, count)| (format!("{name} at the {size} size"), count))
         });
@@ -333,7 +344,7 @@ mod tests {
         for kernel in all() {
             for each in all() {
                 let mut figures = Figures::default();
-                figures.large.warp_instructions = 100;
+                figures.large.get_or_insert_default().warp_instructions = 100;
                 if each == contender {
                     change(kernel, &mut figures);
                 }
@@ -346,7 +357,8 @@ mod tests {
     #[test]
     fn a_target_shows_the_worst_kernel_and_the_mean_leaves_out_triad() {
         let report = report(Contender::Devicertl, |kernel, figures| {
-            figures.large.warp_instructions = if kernel == Kernel::Triad { 101 } else { 25 };
+            figures.large.get_or_insert_default().warp_instructions =
+                if kernel == Kernel::Triad { 101 } else { 25 };
         });
         let targets = of_counts(&report.kernels);
         let find = |what| {
@@ -365,7 +377,7 @@ mod tests {
     fn the_gate_names_what_got_worse() {
         let recorded = report(Contender::Devicertl, |_, _| ());
         let mut now = report(Contender::DevicertlLto, |kernel, figures| {
-            figures.large.warp_instructions -= 1;
+            figures.large.get_or_insert_default().warp_instructions -= 1;
             figures.small.fences = u64::from(kernel == Kernel::Gemv);
             figures.resources.registers = u64::from(kernel == Kernel::Nested);
         });

@@ -1,7 +1,7 @@
 //! Measuring on a device: kernel times from device events.
 
 use crate::figures::{Contender, Grid, Kernel, Size, all, write_json};
-use crate::programs::{Builder, program, set_launch};
+use crate::programs::{Builder, program, set_launch, upstream_is_wrong};
 use crate::tables::{Table, ratio};
 use crate::targets;
 use anyhow::{Context, Result, ensure};
@@ -90,14 +90,21 @@ pub fn time(
         for contender in all().filter(runs_here) {
             // Time on a GPU is scarce, so one failure does not cost the other figures.
             let timed = step(&format!("timing {kernel} with {contender}"), || {
-                Time::parse(&run(
-                    &program(folder, contender, kernel),
-                    kernel.to_string(),
-                    work,
-                )?)
+                let run = |work| {
+                    run(
+                        &program(folder, contender, kernel),
+                        kernel.to_string(),
+                        work,
+                    )
+                };
+                let wrong = upstream_is_wrong(contender, |size| run((size, 1)))?;
+                (!wrong).then(|| Time::parse(&run(work)?)).transpose()
             });
             match timed {
-                Ok(time) => times.kernels.insert(kernel, contender, time),
+                Ok(Some(time)) => times.kernels.insert(kernel, contender, time),
+                Ok(None) => {
+                    println!("{kernel} with {contender} computes a wrong result, and is not timed.")
+                }
                 Err(error) => {
                     eprintln!("{error:#}");
                     failures += 1;
