@@ -39,8 +39,13 @@ unsafe extern "C" fn __kmpc_parallel_60(
     };
     // SAFETY: `function` takes exactly those arguments, and threads arrive as `fork` requires.
     unsafe {
-        let body = |place, arguments: &[u64]| invoke(function, Gtid::new(place), arguments);
-        parallel::fork::<Native>(gtid.place(), region, body);
+        parallel::fork::<Native>(
+            gtid.place(),
+            region,
+            // At -O0 nothing but forced inlining cuts `invoke` down to the one call.
+            #[inline(always)]
+            |place, arguments| invoke(function, Gtid::new(place), arguments),
+        );
     }
 }
 
