@@ -7,7 +7,9 @@ use crate::decode::Builder;
 use crate::error::LoadError;
 use crate::limits::{MAX_SHARED_BYTES, MAX_SHARED_VARIABLES};
 use crate::memory::{self, Handle, Memory, Owner};
-use crate::program::{Builtin, DYNAMIC_SHARED, Program, SharedVariable, UnitNames};
+use crate::program::{
+    Builtin, DYNAMIC_SHARED, Program, RESERVED_SHARED_BYTES, SharedVariable, UnitNames,
+};
 use crate::syntax::{Linkage, Unit, Variable};
 use crate::types::Space;
 
@@ -78,11 +80,18 @@ pub fn link(
 ) -> Result<Linked, LoadError> {
     let program = Program {
         id,
-        shared: vec![SharedVariable {
-            name: "dynamic shared memory".into(),
-            size: 0,
-            align: 16,
-        }],
+        shared: vec![
+            SharedVariable {
+                name: "dynamic shared memory".into(),
+                size: 0,
+                align: 16,
+            },
+            SharedVariable {
+                name: "reserved by the system".into(),
+                size: RESERVED_SHARED_BYTES,
+                align: 16,
+            },
+        ],
         units: units
             .iter()
             .map(|unit| UnitNames {

@@ -4,7 +4,6 @@ use std::alloc::{self, Layout};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::slice;
 
 use crate::address::{CONSTANTS, DEVICE, GLOBALS};
 use crate::error::MemoryError;
@@ -258,7 +257,7 @@ fn zeroed(size: usize) -> Option<Box<[u8]>> {
     // SAFETY: the layout is not empty.
     let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
     // SAFETY: these are `size` initialized bytes from the global allocator, in a box's layout.
-    Some(unsafe { Box::from_raw(slice::from_raw_parts_mut(start.as_ptr(), size)) })
+    Some(unsafe { Box::from_raw(NonNull::slice_from_raw_parts(start, size).as_ptr()) })
 }
 
 /// Reads a little-endian value of 1, 2, 4 or 8 bytes.

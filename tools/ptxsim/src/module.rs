@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::limits::MAX_BLOCK_THREADS;
 use crate::link::Linked;
 use crate::memory::{Handle, Memory};
-use crate::program::{Function, Parameter, Program, Signature};
+use crate::program::{Function, Parameter, Program, RESERVED_SHARED, Signature};
 
 /// PTX files that were linked and loaded together.
 pub struct Module {
@@ -123,7 +123,11 @@ impl Kernel {
 
     /// The size of the shared variables that the kernel can reach.
     pub fn static_shared_bytes(&self) -> u32 {
-        let variables = self.shared.iter().map(|&index| &self.program.shared[index]);
+        let variables = self
+            .shared
+            .iter()
+            .filter(|&&index| index != RESERVED_SHARED)
+            .map(|&index| &self.program.shared[index]);
         let end = variables.fold(0u64, |end, variable| {
             end.next_multiple_of(variable.align) + variable.size
         });

@@ -260,6 +260,9 @@ pub struct SharedVariable {
 
 /// The index of the shared variable that stands for the launch's dynamic shared memory.
 pub const DYNAMIC_SHARED: usize = 0;
+/// The index of the shared memory that the system sets aside, where cooperative groups keep state.
+pub const RESERVED_SHARED: usize = 1;
+pub const RESERVED_SHARED_BYTES: u64 = 1024;
 
 #[derive(Clone, Copy, Default)]
 pub struct Origin {

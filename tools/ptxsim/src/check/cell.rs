@@ -66,10 +66,15 @@ impl Record {
         self.strength().min(other.strength()) > u32::from(self.block != other.block)
     }
 
-    /// Whether this record, by the same threads, races with all that `other` races with, if later.
     #[inline]
-    fn covers(&self, other: &Self) -> bool {
+    pub fn is_by_the_warp_of(&self, other: &Self) -> bool {
         (self.block, self.warp()) == (other.block, other.warp())
+    }
+
+    /// Whether this record, if it is the later one, races with all that `other` races with.
+    #[inline]
+    pub fn covers(&self, other: &Self) -> bool {
+        self.is_by_the_warp_of(other)
             && other.lanes & !self.lanes == 0
             && self.strength() <= other.strength()
     }
@@ -118,7 +123,7 @@ impl Observer<'_> {
 struct Overflow {
     /// Oldest first.
     readers: Vec<Record>,
-    released: Option<Released>,
+    released: Option<Box<Released>>,
 }
 
 #[derive(Clone, Default)]
@@ -290,7 +295,7 @@ impl Cell {
 
     #[inline]
     pub fn released(&self) -> Option<&Released> {
-        self.overflow.as_ref()?.released.as_ref()
+        self.overflow.as_ref()?.released.as_deref()
     }
 
     /// Follows a write in the location's release sequence. An update continues it; a store ends it.
@@ -299,7 +304,7 @@ impl Cell {
         &mut self,
         order: &mut Order,
         warp: usize,
-        lane: usize,
+        lanes: Mask,
         ordering: Ordering,
         is_update: bool,
     ) {
@@ -309,18 +314,30 @@ impl Cell {
         {
             overflow
                 .released
-                .take_if(|released| !(is_strong && order.released_last(warp, lane, released)));
+                .take_if(|released| !(is_strong && order.released_last(warp, lanes, released)));
         }
-        if is_strong && order.would_publish(warp, lane, ordering) {
-            order.publish(
-                warp,
-                lane,
-                ordering,
-                self.overflow
-                    .get_or_insert_default()
-                    .released
-                    .get_or_insert_default(),
-            );
+        if is_strong && order.would_publish(warp, lanes, ordering) {
+            let released = self
+                .overflow
+                .get_or_insert_default()
+                .released
+                .get_or_insert_default();
+            order.publish(warp, lanes, ordering, released);
+        }
+    }
+
+    /// Enters a plain access that is known to race with none before it.
+    pub fn replay(&mut self, record: Record, writes: bool) {
+        if writes {
+            *self = Self {
+                write: record,
+                ..Self::default()
+            };
+        } else if let last = std::mem::replace(&mut self.read, record)
+            && last.lanes != 0
+            && !record.covers(&last)
+        {
+            self.overflow.get_or_insert_default().readers.push(last);
         }
     }
 }

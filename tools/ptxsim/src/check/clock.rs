@@ -106,8 +106,13 @@ impl Clock {
             }
             clock = &mut children[digit];
         }
-        let leaf = Self(Some(Rc::new(Node::Warp(*times))));
-        clock.join(&leaf);
+        let leaf = clock.0.get_or_insert_with(|| Rc::new(Node::Warp(*times)));
+        let Node::Warp(old) = Rc::make_mut(leaf) else {
+            unreachable!("the path ends at a warp")
+        };
+        old.iter_mut()
+            .zip(times)
+            .for_each(|(old, new)| *old = *new.max(old));
     }
 
     /// Where the result equals `other` it becomes that object, so that later joins end at once.
@@ -148,6 +153,24 @@ impl Clock {
             .into_iter()
             .find(|existing| existing.has_the_parts_of(&node));
         Self(Some(existing.cloned().unwrap_or_else(|| Rc::new(node))))
+    }
+}
+
+/// Remembers the last join, which the other lanes of a warp mostly repeat.
+#[derive(Default)]
+pub struct Joiner {
+    operands: [Clock; 2],
+    result: Clock,
+}
+
+impl Joiner {
+    #[inline]
+    pub fn join(&mut self, target: &mut Clock, other: &Clock) {
+        if !(target.is(&self.operands[0]) && other.is(&self.operands[1])) {
+            self.result = target.joined(other);
+            self.operands = [target.clone(), other.clone()];
+        }
+        target.clone_from(&self.result);
     }
 }
 

@@ -5,14 +5,16 @@ mod cell;
 mod clock;
 mod order;
 mod shadow;
+mod stripe;
 mod taint;
 
 use rustc_hash::FxHashMap;
 
 pub use self::cell::{Action, Conflict, Observer, Record};
 pub use self::clock::Clock;
-use self::order::Order;
+pub use self::order::Order;
 pub use self::shadow::Shadow;
+pub use self::stripe::Stripe;
 pub use self::taint::{Source, Taint, TaintRows};
 use crate::memory::Handle;
 

@@ -1,7 +1,7 @@
 //! Happens-before within and between blocks, after the causality order of the PTX memory model.
 
 use super::cell::Record;
-use super::clock::{Clock, Shape, Time};
+use super::clock::{Clock, Joiner, Shape, Time};
 use crate::lanes::{self, Mask, WARP_SIZE};
 use crate::program::{Ordering, Scope};
 
@@ -35,8 +35,8 @@ pub struct Released {
     to_device: Clock,
     /// The most recent block last.
     to_own_block: Vec<(u32, Clock)>,
-    /// The block and thread that released last. Its own later stores continue the sequence.
-    releaser: (u32, usize),
+    /// The block, warp and lanes that released last. Their own later stores continue the sequence.
+    releasers: (u32, usize, Mask),
 }
 
 /// What the threads of one block know.
@@ -54,6 +54,8 @@ pub struct Order {
     threads: Vec<Thread>,
     /// Some thread has a clock of its own.
     has_private_knowledge: bool,
+    /// By [`Scope`], since a read joins two clocks in turn.
+    joiners: [Joiner; 2],
 }
 
 impl Order {
@@ -150,24 +152,20 @@ impl Order {
     }
 
     pub fn acquire(&mut self, warp: usize, lanes: Mask, clock: &Clock) {
+        lanes::each(lanes).for_each(|lane| self.learn(warp * WARP_SIZE + lane, clock, 0));
+    }
+
+    #[inline]
+    fn learn(&mut self, thread: usize, clock: &Clock, joiner: usize) {
         if clock.is_empty() {
             return;
         }
         self.has_private_knowledge = true;
-        // Lanes mostly know the same, so one join serves many.
-        let mut last: Option<(Clock, Clock)> = None;
-        for lane in lanes::each(lanes) {
-            let before = self.known(warp, lane);
-            let (_, after) = match &mut last {
-                Some(pair) if pair.0.is(before) => pair,
-                last => {
-                    let mut after = before.clone();
-                    after.join(clock);
-                    last.insert((before.clone(), after))
-                }
-            };
-            self.threads[warp * WARP_SIZE + lane].known = after.clone();
+        let known = &mut self.threads[thread].known;
+        if known.is_empty() {
+            known.clone_from(&self.common);
         }
+        self.joiners[joiner].join(known, clock);
     }
 
     fn snapshot(&self, warp: usize, lane: usize) -> Snapshot {
@@ -186,7 +184,7 @@ impl Order {
             let thread = warp * WARP_SIZE + lane;
             for scope in scopes.clone().filter(|_| ordering.acquire) {
                 let observed = std::mem::take(&mut self.threads[thread].observed[scope]);
-                self.acquire(warp, 1 << lane, &observed);
+                self.learn(thread, &observed, scope);
             }
             for scope in scopes.clone().filter(|_| ordering.release) {
                 self.threads[thread].fenced[scope] = self.snapshot(warp, lane);
@@ -204,37 +202,40 @@ impl Order {
         let wide = (ordering.scope == Some(Scope::Device)).then_some(&released.to_device);
         for (scope, clock) in [(Scope::Device, wide), (Scope::Block, own)] {
             let Some(clock) = clock else { continue };
-            if ordering.acquire {
-                self.acquire(warp, lanes, clock);
-            } else {
-                lanes::each(lanes).for_each(|lane| {
-                    self.threads[warp * WARP_SIZE + lane].observed[scope as usize].join(clock)
-                });
+            for thread in lanes::each(lanes).map(|lane| warp * WARP_SIZE + lane) {
+                if ordering.acquire {
+                    self.learn(thread, clock, scope as usize);
+                } else {
+                    self.joiners[scope as usize]
+                        .join(&mut self.threads[thread].observed[scope as usize], clock);
+                }
             }
         }
     }
 
-    /// Whether a strong write by this thread has anything to publish.
+    /// Whether a strong write by these threads has anything to publish.
     #[inline]
-    pub fn would_publish(&self, warp: usize, lane: usize, ordering: Ordering) -> bool {
-        ordering.release
-            || self.threads[warp * WARP_SIZE + lane].fenced[Scope::Block as usize].time != 0
+    pub fn would_publish(&self, warp: usize, lanes: Mask, ordering: Ordering) -> bool {
+        let has_fenced = |lane: usize| {
+            self.threads[warp * WARP_SIZE + lane].fenced[Scope::Block as usize].time != 0
+        };
+        ordering.release || lanes::each(lanes).any(has_fenced)
     }
 
-    pub fn released_last(&self, warp: usize, lane: usize, released: &Released) -> bool {
-        released.releaser == (self.block, warp * WARP_SIZE + lane)
+    pub fn released_last(&self, warp: usize, lanes: Mask, released: &Released) -> bool {
+        let (block, their_warp, their_lanes) = released.releasers;
+        (block, their_warp) == (self.block, warp) && lanes & their_lanes != 0
     }
 
-    /// A strong write: it releases what the thread knows now, or knew at its last fence.
+    /// A strong write: it releases what the threads know now, or knew at their last fence.
     pub fn publish(
         &mut self,
         warp: usize,
-        lane: usize,
+        lanes: Mask,
         ordering: Ordering,
         released: &mut Released,
     ) {
-        let thread = warp * WARP_SIZE + lane;
-        released.releaser = (self.block, thread);
+        released.releasers = (self.block, warp, lanes);
         let blocks = &mut released.to_own_block;
         match blocks.iter().rposition(|(block, _)| *block == self.block) {
             Some(position) => blocks[position..].rotate_left(1),
@@ -243,23 +244,49 @@ impl Order {
         if blocks.len() > REMEMBERED_BLOCKS {
             blocks.remove(0);
         }
-        let current = ordering.release.then(|| {
-            self.tick();
-            self.snapshot(warp, lane)
-        });
         let own = blocks.last_mut().map(|(_, clock)| clock);
         let wide = (ordering.scope == Some(Scope::Device)).then_some(&mut released.to_device);
-        for (clock, fenced) in [own, wide].into_iter().zip(&self.threads[thread].fenced) {
-            let snapshot = current.as_ref().unwrap_or(fenced);
-            if let Some(clock) = clock
-                && snapshot.time != 0
-                && clock.unknown(self.shape, self.block, warp, 1 << lane, snapshot.time - 1) != 0
-            {
-                let mut times = [snapshot.warp_floor; WARP_SIZE];
-                times[lane] = snapshot.time;
-                clock.join(&snapshot.known);
-                clock.raise(self.shape, self.block, snapshot.floor, warp, &times);
+        for (scope, clock) in [own, wide].into_iter().flatten().enumerate() {
+            if ordering.release {
+                self.release(warp, lanes, clock);
+            } else {
+                self.release_fenced(warp, lanes, scope, clock);
             }
+        }
+    }
+
+    fn release_fenced(&self, warp: usize, lanes: Mask, scope: usize, clock: &mut Clock) {
+        let (mut times, mut floor, mut warp_floor) = ([0; WARP_SIZE], 0, 0);
+        let mut previous = None;
+        for lane in lanes::each(lanes) {
+            let fenced = &self.threads[warp * WARP_SIZE + lane].fenced[scope];
+            // A clock that has reached a thread's fence also has all that the thread knew there.
+            if fenced.time == 0
+                || previous.is_none()
+                    && clock.unknown(self.shape, self.block, warp, 1 << lane, fenced.time - 1) == 0
+            {
+                continue;
+            }
+            (times[lane], floor, warp_floor) = (
+                fenced.time,
+                floor.max(fenced.floor),
+                warp_floor.max(fenced.warp_floor),
+            );
+            if !previous
+                .replace(&fenced.known)
+                .is_some_and(|previous| fenced.known.is(previous))
+            {
+                clock.join(&fenced.known);
+            }
+        }
+        if previous.is_some() {
+            clock.raise(
+                self.shape,
+                self.block,
+                floor,
+                warp,
+                &times.map(|time| time.max(warp_floor)),
+            );
         }
     }
 }

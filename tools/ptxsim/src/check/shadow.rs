@@ -1,28 +1,65 @@
-//! The cells of one allocation. They exist only where it was accessed, and each covers as many
-//! bytes as the narrowest access near it.
+//! What the checker remembers of one allocation, page by page, and only where it was accessed.
 
 use super::cell::Cell;
+use super::stripe::Stripe;
 
-const PAGE_BYTES: usize = 256;
+pub const PAGE_BYTES: usize = 256;
+/// A longer log takes more room than cells, and longer to search.
+const LONGEST_LOG: usize = 64;
 
-/// Empty, or a power of two of cells.
-#[derive(Default)]
-struct Page(Box<[Cell]>);
+enum Page {
+    /// Accesses that cannot race with each other, oldest first.
+    Log {
+        stripes: Vec<Stripe>,
+        has_writes: bool,
+    },
+    /// A power of two of cells, each as wide as the narrowest access so far.
+    Cells(Box<[Cell]>),
+}
+
+impl Default for Page {
+    fn default() -> Self {
+        Self::Log {
+            stripes: Vec::new(),
+            has_writes: false,
+        }
+    }
+}
+
+/// The cells of a page that make up `size` bytes at `offset`.
+#[inline(always)]
+fn covering(cells: &mut [Cell], offset: usize, size: usize) -> &mut [Cell] {
+    let (count, start) = (cells.len(), (offset % PAGE_BYTES) & !(size - 1));
+    &mut cells[start * count / PAGE_BYTES..(start + size) * count / PAGE_BYTES]
+}
 
 impl Page {
-    /// Splits each cell so that none is wider than `size`.
+    /// The same history as cells no wider than `size`.
     #[cold]
-    fn refine(&mut self, size: usize) {
-        let count = PAGE_BYTES / size;
-        self.0 = match count.checked_div(self.0.len()) {
-            Some(parts) => self
-                .0
-                .iter()
-                .flat_map(|cell| std::iter::repeat_n(cell, parts))
-                .cloned()
-                .collect(),
-            None => std::iter::repeat_with(Cell::default).take(count).collect(),
-        };
+    fn refined(self, size: usize) -> Box<[Cell]> {
+        match self {
+            Self::Cells(cells) => {
+                let parts = (PAGE_BYTES / size / cells.len()).max(1);
+                cells
+                    .into_iter()
+                    .flat_map(|cell| std::iter::repeat_n(cell, parts))
+                    .collect()
+            }
+            Self::Log { stripes, .. } => {
+                let width = stripes.iter().map(Stripe::size).fold(size, usize::min);
+                let mut cells: Box<[Cell]> = std::iter::repeat_with(Cell::default)
+                    .take(PAGE_BYTES / width)
+                    .collect();
+                for stripe in &stripes {
+                    for (offset, record) in stripe.elements() {
+                        covering(&mut cells, offset, stripe.size())
+                            .iter_mut()
+                            .for_each(|cell| cell.replay(record, stripe.writes()));
+                    }
+                }
+                cells
+            }
+        }
     }
 }
 
@@ -32,19 +69,49 @@ pub struct Shadow {
 }
 
 impl Shadow {
-    /// The cells that make up exactly the `size` bytes at `offset`. Both are powers of two.
+    #[inline(always)]
+    fn page(&mut self, index: usize) -> &mut Page {
+        if self.pages.len() <= index {
+            self.pages.resize_with(index + 1, Page::default);
+        }
+        &mut self.pages[index]
+    }
+
+    /// Records a stripe if it plainly races with nothing. Otherwise it must go through the cells.
+    #[inline]
+    pub fn log(&mut self, page: usize, stripe: Stripe) -> bool {
+        let Page::Log {
+            stripes,
+            has_writes,
+        } = self.page(page)
+        else {
+            return false;
+        };
+        if (*has_writes || stripe.writes())
+            && !stripes.iter().all(|earlier| stripe.may_follow(earlier))
+        {
+            return false;
+        }
+        stripes.pop_if(|last| stripe.supersedes(last));
+        if stripes.len() == LONGEST_LOG {
+            return false;
+        }
+        stripes.push(stripe);
+        *has_writes |= stripe.writes();
+        true
+    }
+
+    /// The cells that make up exactly the `size` bytes at `offset`, which `size` divides.
     #[inline(always)]
     pub fn cells(&mut self, offset: usize, size: usize) -> &mut [Cell] {
-        if self.pages.len() <= offset / PAGE_BYTES {
-            self.pages
-                .resize_with(offset / PAGE_BYTES + 1, Page::default);
+        let page = self.page(offset / PAGE_BYTES);
+        if !matches!(page, Page::Cells(cells) if cells.len() * size >= PAGE_BYTES) {
+            *page = Page::Cells(std::mem::take(page).refined(size));
         }
-        let page = &mut self.pages[offset / PAGE_BYTES];
-        if page.0.len() * size < PAGE_BYTES {
-            page.refine(size);
-        }
-        let (count, start) = (page.0.len(), offset % PAGE_BYTES & !(size - 1));
-        &mut page.0[start * count / PAGE_BYTES..(start + size) * count / PAGE_BYTES]
+        let Page::Cells(cells) = page else {
+            unreachable!("the page was just refined")
+        };
+        covering(cells, offset, size)
     }
 
     /// Each cell with its offset.
@@ -52,11 +119,13 @@ impl Shadow {
         self.pages
             .into_iter()
             .enumerate()
-            .flat_map(|(page, Page(cells))| {
-                let count = cells.len();
-                cells.into_iter().enumerate().map(move |(index, cell)| {
-                    (page * PAGE_BYTES + index * PAGE_BYTES / count, cell)
-                })
+            .flat_map(|(page, history)| {
+                let cells = history.refined(PAGE_BYTES);
+                let width = PAGE_BYTES / cells.len();
+                cells
+                    .into_iter()
+                    .enumerate()
+                    .map(move |(index, cell)| (page * PAGE_BYTES + index * width, cell))
             })
     }
 }

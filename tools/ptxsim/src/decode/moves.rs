@@ -213,7 +213,9 @@ impl<'a> Decoder<'a, '_, '_> {
                         align.max(8) as u32
                     }
                     _ => {
-                        return Err("the alignment of `alloca` must be a constant up to 2^23".into());
+                        return Err(
+                            "the alignment of `alloca` must be a constant up to 2^23".into()
+                        );
                     }
                 };
                 let (to, size, wide) = (

@@ -7,7 +7,7 @@ use crate::error::LoadError;
 use crate::lanes::WARP_SIZE;
 use crate::link::{self, Symbol};
 use crate::opcode::Decoded;
-use crate::program::{Op, Slot, Special};
+use crate::program::{Op, RESERVED_SHARED, RESERVED_SHARED_BYTES, Slot, Special};
 use crate::syntax::Operand;
 use crate::types::{Space, Type};
 
@@ -47,6 +47,7 @@ fn special_register(name: &str) -> Option<Special> {
 fn fixed_register(name: &str) -> Option<u64> {
     Some(match name {
         "WARP_SZ" => WARP_SIZE as u64,
+        "%reserved_smem_offset_cap" => RESERVED_SHARED_BYTES,
         "%nsmid" => MULTIPROCESSORS,
         "%nwarpid" => WARPS_PER_MULTIPROCESSOR,
         "%cluster_nctaid.x" | "%cluster_nctaid.y" | "%cluster_nctaid.z" | "%cluster_nctarank" => 1,
@@ -152,6 +153,16 @@ impl<'a> Decoder<'a, '_, '_> {
     }
 
     fn predefined(&mut self, name: &str) -> Decoded<Slot> {
+        let reserved = match name.strip_prefix("%reserved_smem_offset_") {
+            Some("begin" | "0") => Some(0),
+            Some("1") => Some(RESERVED_SHARED_BYTES / 4),
+            Some("end") => Some(RESERVED_SHARED_BYTES),
+            _ => None,
+        };
+        if let Some(offset) = reserved {
+            self.function.uses_shared.push(RESERVED_SHARED);
+            return Ok(self.constant(address::of_shared_variable(RESERVED_SHARED) + offset));
+        }
         match (special_register(name), fixed_register(name)) {
             (Some(special), _) => Ok(self.special(special)),
             (_, Some(value)) => Ok(self.constant(value)),

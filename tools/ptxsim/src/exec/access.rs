@@ -25,9 +25,18 @@ macro_rules! by_size {
     }};
 }
 
+/// What the lanes of an access did to memory.
+#[derive(Clone, Copy, Default)]
+pub struct Effects {
+    /// The key of the order in which they went.
+    pub order: usize,
+    pub wrote: Mask,
+    pub changed: Mask,
+}
+
 /// The address that all of `lanes` have, if they agree.
 #[inline(always)]
-fn uniform(addresses: &Row, lanes: Mask) -> Option<u64> {
+pub fn uniform(addresses: &Row, lanes: Mask) -> Option<u64> {
     let first = addresses[lanes::first(lanes)];
     let mut differences = 0;
     lanes::for_each(lanes, |lane| differences |= addresses[lane] ^ first);
@@ -53,6 +62,7 @@ impl Region {
 }
 
 impl Run<'_, '_> {
+    #[inline(never)]
     pub fn load(
         &mut self,
         access: &Access,
@@ -106,13 +116,15 @@ impl Run<'_, '_> {
             let value = extend(memory::read(bytes, region.offset(address), size));
             return lanes::for_each(lanes, |lane| output[lane] = value);
         }
-        by_size!(size, {
-            lanes::each(lanes).for_each(|lane| {
-                output[lane] = extend(memory::read(bytes, region.offset(addresses[lane]), size))
-            })
-        });
+        by_size!(
+            size,
+            for lane in lanes::each(lanes) {
+                output[lane] = extend(memory::read(bytes, region.offset(addresses[lane]), size));
+            }
+        );
     }
 
+    #[inline(never)]
     pub fn store(&mut self, access: &Access, inputs: &[Slot], mut lanes: Mask) -> Outcome {
         self.compute_addresses(access, inputs[0], lanes);
         while lanes != 0 {
@@ -127,7 +139,16 @@ impl Run<'_, '_> {
                 let element = region.element(access, index);
                 let changed = self.write_element(element, access.element, input, order);
                 if self.grid.checking {
-                    self.check_store(access, element, input, changed, order)?;
+                    self.check_store(
+                        access,
+                        element,
+                        input,
+                        Effects {
+                            order,
+                            wrote: region.lanes,
+                            changed,
+                        },
+                    )?;
                 }
                 if changed != 0 {
                     self.note_change();
@@ -166,17 +187,15 @@ impl Run<'_, '_> {
                 return 0;
             }
         };
-        by_size!(size, {
-            lanes::permuted(lanes, order).fold(0, |changed, lane| {
-                changed
-                    | Mask::from(memory::write(
-                        bytes,
-                        region.offset(addresses[lane]),
-                        size,
-                        values[lane],
-                    )) << lane
-            })
-        })
+        let mut changed = 0;
+        by_size!(
+            size,
+            for lane in lanes::permuted(lanes, order) {
+                let offset = region.offset(addresses[lane]);
+                changed |= Mask::from(memory::write(bytes, offset, size, values[lane])) << lane;
+            }
+        );
+        changed
     }
 
     /// Reads through a generic pointer for a built-in function, which uses what it reads.

@@ -1,6 +1,7 @@
 //! `atom` and `red`, one lane after another.
 
 use super::Outcome;
+use super::access::Effects;
 use super::region::{Intent, Region, Storage};
 use super::step::Run;
 use super::warp;
@@ -12,16 +13,8 @@ use crate::program::{Access, Slot, Update};
 /// The most elements of one access.
 const ELEMENTS: usize = 8;
 
-/// What one lane's atomic did to memory.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
-    /// A comparison that failed.
-    None,
-    Rewrote,
-    Changed,
-}
-
 impl Run<'_, '_> {
+    #[inline(never)]
     pub fn atomic(
         &mut self,
         access: &Access,
@@ -40,31 +33,31 @@ impl Run<'_, '_> {
                 return Err(self.fault(ReportKind::IllegalInstruction, lanes::first(lanes), what));
             }
             lanes &= !region.lanes;
-            let mut changed = false;
+            let mut effects = Effects {
+                order,
+                wrote: 0,
+                changed: 0,
+            };
             for lane in lanes::permuted(region.lanes, order) {
-                let effect = self.update_lane(access, update, region, outputs, &inputs[1..], lane);
-                if self.grid.checking {
-                    self.check_atomic(
-                        access,
-                        update,
-                        Region {
-                            lanes: 1 << lane,
-                            ..region
-                        },
-                        outputs,
-                        effect,
-                    )?;
+                if let Some(changed) =
+                    self.update_lane(access, update, region, outputs, &inputs[1..], lane)
+                {
+                    effects.wrote |= 1 << lane;
+                    effects.changed |= Mask::from(changed) << lane;
                 }
-                changed |= effect == Effect::Changed;
             }
-            self.note_poll(region.lanes, outputs.first().copied(), !changed);
-            if changed {
+            if self.grid.checking {
+                self.check_atomic(access, update, region, outputs, effects)?;
+            }
+            self.note_poll(region.lanes, outputs.first().copied(), effects.changed == 0);
+            if effects.changed != 0 {
                 self.note_change();
             }
         }
         Ok(())
     }
 
+    /// Says whether memory changed, or nothing if a comparison failed.
     #[inline(always)]
     fn update_lane(
         &mut self,
@@ -74,7 +67,7 @@ impl Run<'_, '_> {
         outputs: &[Slot],
         inputs: &[Slot],
         lane: usize,
-    ) -> Effect {
+    ) -> Option<bool> {
         let (size, count, base) = (
             access.element.bytes() as usize,
             usize::from(access.count),
@@ -93,7 +86,7 @@ impl Run<'_, '_> {
         for (element, value) in old[..count].iter_mut().enumerate() {
             *value = memory::read(bytes, offset(element), size);
         }
-        let mut effect = Effect::None;
+        let mut effect = None;
         if !matches!(update, Update::CompareAndSwap)
             || (0..count).all(|element| old[element] == operand(element))
         {
@@ -109,11 +102,7 @@ impl Run<'_, '_> {
                 };
                 changed |= memory::write(bytes, offset(element), size, new);
             }
-            effect = if changed {
-                Effect::Changed
-            } else {
-                Effect::Rewrote
-            };
+            effect = Some(changed);
         }
         for (output, old) in outputs.iter().zip(old) {
             self.warp.registers[base + output.index()][lane] = old;

@@ -76,7 +76,11 @@ impl Block {
         let warp = &self.warps[index];
         if warp.live == 0 {
             self.live &= !(1 << index);
-            (0..BARRIERS).for_each(|number| self.open_if_full(grid, number));
+            for number in 0..BARRIERS {
+                if self.gates[number].arrivals != 0 {
+                    self.open_if_full(grid, number);
+                }
+            }
         } else if let wait @ Wait::Barrier { number, threads } = warp.groups[0].wait
             && warp.groups.iter().all(|group| group.wait == wait)
         {
@@ -119,7 +123,7 @@ impl Block {
         } else {
             gate.arrivals * WARP_SIZE as u32 >= gate.threads
         };
-        if gate.arrivals == 0 || !is_full {
+        if !is_full {
             return;
         }
         let gate = std::mem::take(&mut self.gates[number]);

@@ -10,6 +10,7 @@ use crate::program::{Builtin, Slot};
 const HEAP_ALIGN: u64 = 16;
 
 impl Run<'_, '_> {
+    #[inline(never)]
     pub fn builtin(
         &mut self,
         builtin: Builtin,

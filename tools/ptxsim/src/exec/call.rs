@@ -44,6 +44,7 @@ impl Run<'_, '_> {
     }
 
     /// As on hardware, a callee ignores surplus arguments and finds garbage for missing ones.
+    #[inline(never)]
     fn enter(&mut self, callee: usize, caller_registers: usize, arguments: &[Slot]) -> Outcome {
         let (function, lanes) = (&self.program.functions[callee], self.group.lanes);
         let base = self.group.base + caller_registers;

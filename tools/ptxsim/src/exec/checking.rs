@@ -1,85 +1,133 @@
 //! Tells the race detector of each access, and words what it finds.
 
 use super::Outcome;
-use super::atomic::Effect;
+use super::access::{Effects, uniform};
 use super::region::{Region, Storage};
 use super::step::Run;
-use crate::check::{Action, Conflict, Observer, Record, Shadow};
+use crate::check::{Action, Conflict, Observer, Order, Record, Shadow, Stripe};
 use crate::error::{Report, ReportKind};
 use crate::lanes::{self, Mask, WARP_SIZE};
-use crate::memory::Handle;
+use crate::memory::{Handle, Owner};
 use crate::program::{Access, Builtin, Op, Ordering, Pc, Program, Scope, Slot, Update};
 
 impl Run<'_, '_> {
+    #[inline(never)]
     pub fn check_load(&mut self, access: &Access, region: Region, output: Slot) -> Outcome {
         self.load_taint(access, region, output);
-        let mut remaining = region.lanes;
-        while remaining != 0 && self.is_contested(region) {
+        if !self.is_contested(region) {
+            return Ok(());
+        }
+        let mut remaining = region.lanes & !self.log_stripes(access, region, Action::Read);
+        while remaining != 0 {
             // Neighbours that read the same address make one record.
             let address = self.scratch[lanes::first(remaining)];
-            let lanes = lanes::each(remaining)
-                .take_while(|&lane| self.scratch[lane] == address)
-                .fold(0, |run, lane| run | 1 << lane);
-            remaining &= !lanes;
-            self.record(
-                access,
-                Region { lanes, ..region },
-                Action::Read,
-                true,
-                false,
-            )?;
+            let alike = lanes::each(remaining).take_while(|&lane| self.scratch[lane] == address);
+            let region = Region {
+                lanes: alike.fold(0, |run, lane| run | 1 << lane),
+                ..region
+            };
+            remaining &= !region.lanes;
+            if access.ordering.scope.is_some() {
+                self.observe(access, region);
+            }
+            self.record(access, region, Action::Read)?;
         }
         Ok(())
     }
 
+    #[inline(never)]
     pub fn check_store(
         &mut self,
         access: &Access,
         region: Region,
         input: Slot,
-        changed: Mask,
-        order: usize,
+        effects: Effects,
     ) -> Outcome {
-        self.store_taint(access, region, input, order)?;
-        if self.is_contested(region) {
-            for lane in lanes::permuted(region.lanes, order) {
-                let action = if lanes::contains(changed, lane) {
+        self.store_taint(access, region, input, effects.order)?;
+        if !self.is_contested(region) {
+            return Ok(());
+        }
+        let action = if effects.changed == region.lanes {
+            Action::Write
+        } else {
+            Action::Rewrite
+        };
+        let remaining = region.lanes & !self.log_stripes(access, region, action);
+        for lane in lanes::permuted(remaining, effects.order) {
+            let (region, changed) = (
+                Region {
+                    lanes: 1 << lane,
+                    ..region
+                },
+                lanes::contains(effects.changed, lane),
+            );
+            self.record(
+                access,
+                region,
+                if changed {
                     Action::Write
                 } else {
                     Action::Rewrite
-                };
-                self.record(
-                    access,
-                    Region {
-                        lanes: 1 << lane,
-                        ..region
-                    },
-                    action,
-                    false,
-                    true,
-                )?;
+                },
+            )?;
+            if changed || access.ordering.scope.is_some() {
+                self.publish(access, region, false);
             }
         }
         Ok(())
     }
 
+    #[inline(never)]
     pub fn check_atomic(
         &mut self,
         access: &Access,
         update: &Update,
         region: Region,
         outputs: &[Slot],
-        effect: Effect,
+        effects: Effects,
     ) -> Outcome {
-        let action = if effect == Effect::Changed {
-            Action::Write
-        } else {
-            Action::Read
-        };
+        // Lanes that update one location together acquire each other's releases, whatever their
+        // order. That takes one clock for the warp instead of one for each lane.
+        let is_joint = uniform(&self.scratch, region.lanes).is_some();
+        // `red` returns nothing, so it cannot be the read of an acquire pattern.
+        let reads = !outputs.is_empty();
         for index in 0..access.count.into() {
             let element = region.element(access, index);
-            self.update_taint(access, update, element, outputs.get(index).copied())?;
-            self.record(access, element, action, true, effect != Effect::None)?;
+            if is_joint && reads {
+                self.observe(access, element);
+            }
+            for lane in lanes::permuted(region.lanes, effects.order) {
+                let own = Region {
+                    lanes: 1 << lane,
+                    ..element
+                };
+                self.update_taint(access, update, own, outputs.get(index).copied())?;
+                if !is_joint && reads {
+                    self.observe(access, own);
+                }
+                self.record(
+                    access,
+                    own,
+                    if lanes::contains(effects.changed, lane) {
+                        Action::Write
+                    } else {
+                        Action::Read
+                    },
+                )?;
+                if !is_joint && lanes::contains(effects.wrote, lane) {
+                    self.publish(access, own, true);
+                }
+            }
+            if is_joint && effects.wrote != 0 {
+                let writers = Region {
+                    lanes: effects.wrote,
+                    ..element
+                };
+                self.publish(access, writers, true);
+                if reads && !effects.wrote.is_power_of_two() {
+                    self.observe(access, writers);
+                }
+            }
         }
         Ok(())
     }
@@ -87,65 +135,96 @@ impl Run<'_, '_> {
     fn is_contested(&self, region: Region) -> bool {
         match region.storage {
             Storage::Shared => true,
-            Storage::Allocation(handle) => !matches!(
-                self.grid.device.memory[handle].owner,
-                crate::memory::Owner::Constant(_)
-            ),
+            Storage::Allocation(handle) => {
+                !matches!(self.grid.device.memory[handle].owner, Owner::Constant(_))
+            }
             Storage::Local | Storage::Parameters => false,
         }
     }
 
-    /// Checks one element for lanes that share its address, and follows the synchronization in it.
+    /// The region's shadow and the block's order, with the offset of the region's first lane.
     #[inline(always)]
-    fn record(
-        &mut self,
-        access: &Access,
-        region: Region,
-        action: Action,
-        reads: bool,
-        writes: bool,
-    ) -> Outcome {
-        let (leader, warp, ordering) =
-            (lanes::first(region.lanes), self.warp.index, access.ordering);
-        let (offset, order) = (
-            region.offset(self.scratch[leader]),
-            &mut self.block.checks.order,
-        );
-        let shadow: &mut Shadow = match region.storage {
+    fn shadow(&mut self, region: Region) -> (&mut Shadow, &mut Order, usize) {
+        let shadow = match region.storage {
             Storage::Allocation(handle) => self.grid.checks.shadow(handle),
             _ => &mut self.block.checks.shadow,
         };
-        let cells = shadow.cells(offset, access.element.bytes() as usize);
-        // `red` returns nothing, so it cannot be the read of an acquire pattern.
-        if ordering.scope.is_some()
-            && reads
-            && let Some(released) = cells[0].released()
-            && self.program.at(self.group.pc).bounds[0] != self.program.at(self.group.pc).bounds[1]
-        {
-            order.observe(warp, region.lanes, ordering, released);
+        (
+            shadow,
+            &mut self.block.checks.order,
+            region.offset(self.scratch[lanes::first(region.lanes)]),
+        )
+    }
+
+    /// Records plain accesses to global memory a run of lanes at a time, wherever that needs no
+    /// comparison of clocks, and returns those lanes.
+    #[inline(always)]
+    fn log_stripes(&mut self, access: &Access, region: Region, action: Action) -> Mask {
+        let (Storage::Allocation(handle), None) = (region.storage, access.ordering.scope) else {
+            return 0;
+        };
+        let (shadow, order) = (self.grid.checks.shadow(handle), &self.block.checks.order);
+        let (mut remaining, mut logged) = (region.lanes, 0);
+        while remaining != 0 {
+            let record = Record::new(order, self.warp.index, remaining, self.group.pc, None);
+            let offset = |lane: usize| region.offset(self.scratch[lane]);
+            let (page, stripe) =
+                Stripe::leading(record, offset, access.element.bytes() as usize, action);
+            remaining &= !stripe.lanes();
+            if shadow.log(page, stripe) {
+                logged |= stripe.lanes();
+            }
         }
-        let me = Record::new(order, warp, region.lanes, self.group.pc, ordering.scope);
+        logged
+    }
+
+    /// Checks one element for lanes that share its address.
+    #[inline(always)]
+    fn record(&mut self, access: &Access, region: Region, action: Action) -> Outcome {
+        let (warp, pc, program) = (self.warp.index, self.group.pc, self.program);
+        let (shadow, order, offset) = self.shadow(region);
+        let me = Record::new(order, warp, region.lanes, pc, access.ordering.scope);
         let observer = Observer {
             order,
-            program: self.program,
+            program,
             is_shared: region.storage == Storage::Shared,
         };
-        if let Err(conflict) = cells
-            .iter_mut()
-            .try_for_each(|cell| cell.access(me, action, &observer))
-        {
-            let address = match region.storage {
-                Storage::Allocation(handle) => {
-                    self.grid.device.memory[handle].range.start + offset as u64
-                }
-                _ => self.shared_address(offset),
-            };
-            return Err(self.race(conflict, address));
-        }
-        if writes && (ordering.scope.is_some() || action == Action::Write) {
-            cells[0].publish(order, warp, leader, ordering, reads);
+        for cell in shadow.cells(offset, access.element.bytes() as usize) {
+            if let Err(conflict) = cell.access(me, action, &observer) {
+                let address = match region.storage {
+                    Storage::Allocation(handle) => {
+                        self.grid.device.memory[handle].range.start + offset as u64
+                    }
+                    _ => self.shared_address(offset),
+                };
+                return Err(self.race(conflict, address));
+            }
         }
         Ok(())
+    }
+
+    /// The read half of a strong access.
+    #[inline]
+    fn observe(&mut self, access: &Access, region: Region) {
+        let warp = self.warp.index;
+        let (shadow, order, offset) = self.shadow(region);
+        if let Some(released) = shadow.cells(offset, access.element.bytes() as usize)[0].released()
+        {
+            order.observe(warp, region.lanes, access.ordering, released);
+        }
+    }
+
+    #[inline]
+    fn publish(&mut self, access: &Access, region: Region, is_update: bool) {
+        let warp = self.warp.index;
+        let (shadow, order, offset) = self.shadow(region);
+        shadow.cells(offset, access.element.bytes() as usize)[0].publish(
+            order,
+            warp,
+            region.lanes,
+            access.ordering,
+            is_update,
+        );
     }
 
     /// The generic address of an offset in the block's storage.

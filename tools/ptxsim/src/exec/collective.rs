@@ -38,6 +38,7 @@ fn shuffle_source(mode: Shuffle, lane: usize, operand: u64, control: u64) -> Opt
 }
 
 impl Run<'_, '_> {
+    #[inline(never)]
     pub fn collective(&mut self, mask: Slot) -> Outcome {
         let (masks, together) = (*self.read(mask), self.group.lanes);
         let mut anyone_waits = false;

@@ -237,6 +237,7 @@ impl<'r, 'a> Run<'r, 'a> {
         )
     }
 
+    #[inline(never)]
     fn special(&mut self, special: Special, output: Slot, lanes: Mask) {
         let launch = &self.grid.launch;
         let uniform = match special {
@@ -248,7 +249,7 @@ impl<'r, 'a> Run<'r, 'a> {
             Special::LaneMask(parts) => {
                 let [below, at, above] = parts.map(u64::from);
                 return self.fill(output, lanes, |lane| {
-                    below * ((1 << lane) - 1) | at << lane | above * (!1 << lane)
+                    (below * ((1 << lane) - 1)) | (at << lane) | (above * (!1 << lane))
                 });
             }
             Special::LocalWindow => {

@@ -68,6 +68,7 @@ impl Run<'_, '_> {
     }
 
     /// Runs before each instruction, once the warp has held an undefined value.
+    #[inline(never)]
     pub fn follow_taint(&mut self, instruction: &Instruction, lanes: Mask) -> Outcome {
         if let Some(guard) = instruction.guard {
             self.require_defined(guard.predicate, 1, self.group.lanes, "branched on")?;
@@ -83,7 +84,8 @@ impl Run<'_, '_> {
         };
         match &instruction.op {
             Op::Compute(operation) => {
-                return Ok(self.compute_taint(operation, outputs[0], inputs, lanes));
+                self.compute_taint(operation, outputs[0], inputs, lanes);
+                return Ok(());
             }
             Op::Load(access) | Op::Store(access) => {
                 return require(&inputs[..1], access.address_mask, "formed an address from");
