@@ -127,6 +127,17 @@ impl Device {
         unsafe { self.memory.map(start, bytes) }
     }
 
+    /// Lets kernels reach all memory of this process, as on a system with unified addressing.
+    /// Without this, a stray host pointer is an out-of-bounds access.
+    ///
+    /// # Safety
+    /// Kernels then have the powers of foreign code: they may use only bytes that are theirs to
+    /// use, and nothing may unmap those during a launch.
+    pub unsafe fn reach_host_memory(&mut self) {
+        // SAFETY: the contract is the same.
+        unsafe { self.memory.share_host() }
+    }
+
     /// Ends the mapping that begins at `start`.
     pub fn unmap_host(&mut self, start: NonNull<u8>) -> Result<(), MemoryError> {
         self.memory

@@ -28,6 +28,7 @@ mod decode;
 mod device;
 mod error;
 mod exec;
+mod host;
 mod lanes;
 mod limits;
 mod link;

@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 
 use crate::address::{CONSTANTS, DEVICE, GLOBALS};
 use crate::error::MemoryError;
+use crate::host::{HostMap, PAGE_BYTES};
 use crate::limits::MAX_DEVICE_BYTES;
 
 /// Unmapped bytes after each allocation, so that a near miss reaches no neighbour.
@@ -18,6 +19,10 @@ const REMEMBERED_FREES: usize = 1 << 16;
 pub enum Owner {
     Host,
     Mapped,
+    /// Part of a host page, for the length of one launch.
+    Borrowed {
+        writable: bool,
+    },
     Heap,
     Global(String),
     Constant(String),
@@ -29,7 +34,7 @@ enum Storage {
     Mapped(NonNull<[u8]>),
 }
 
-// SAFETY: `Memory::map` requires the mapped bytes to be valid on whichever thread has the device.
+// SAFETY: `map` and `share_host` require the bytes to be valid on whichever thread has the device.
 unsafe impl Send for Storage {}
 
 pub struct Allocation {
@@ -43,7 +48,7 @@ impl Allocation {
     pub fn bytes(&self) -> &[u8] {
         match &self.storage {
             Storage::Owned(bytes) => bytes,
-            // SAFETY: valid, and not written by others meanwhile, by the contract of `Memory::map`.
+            // SAFETY: valid, and not written by others meanwhile, as `map` or `share_host` demand.
             Storage::Mapped(bytes) => unsafe { bytes.as_ref() },
         }
     }
@@ -52,9 +57,16 @@ impl Allocation {
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         match &mut self.storage {
             Storage::Owned(bytes) => bytes,
-            // SAFETY: valid, and not used by others meanwhile, by the contract of `Memory::map`.
+            // SAFETY: valid, and not used by others meanwhile, as `map` or `share_host` demand.
             Storage::Mapped(bytes) => unsafe { bytes.as_mut() },
         }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(
+            self.owner,
+            Owner::Constant(_) | Owner::Borrowed { writable: false }
+        )
     }
 
     pub fn size(&self) -> u64 {
@@ -65,7 +77,9 @@ impl Allocation {
         let (size, start) = (self.size(), self.range.start);
         match &self.owner {
             Owner::Host => format!("the {size}-byte allocation at {start:#x}"),
-            Owner::Mapped => format!("the {size} bytes of host memory at {start:#x}"),
+            Owner::Mapped | Owner::Borrowed { .. } => {
+                format!("the {size} bytes of host memory at {start:#x}")
+            }
             Owner::Heap => format!("the {size}-byte heap block at {start:#x}"),
             Owner::Global(name) => format!("the {size}-byte global variable {name}"),
             Owner::Constant(name) => format!("the {size}-byte constant {name}"),
@@ -85,6 +99,11 @@ pub struct Memory {
     next_constant: u64,
     used: u64,
     heap_used: u64,
+    /// Kernels may reach all memory of the process.
+    shares_host: bool,
+    /// What the process had mapped when the current launch first asked.
+    host_map: Option<HostMap>,
+    borrowed: Vec<Handle>,
 }
 
 impl Memory {
@@ -98,6 +117,9 @@ impl Memory {
             next_constant: CONSTANTS.start + GAP,
             used: 0,
             heap_used: 0,
+            shares_host: false,
+            host_map: None,
+            borrowed: Vec::new(),
         }
     }
 
@@ -154,13 +176,58 @@ impl Memory {
         Ok(())
     }
 
-    fn insert(&mut self, allocation: Allocation) {
+    /// # Safety
+    /// As for [`Device::reach_host_memory`](crate::Device::reach_host_memory).
+    pub unsafe fn share_host(&mut self) {
+        self.shares_host = true;
+    }
+
+    /// Makes the host page around `address` an allocation, as far as it is not one already.
+    #[cold]
+    pub fn borrow_from_host(&mut self, address: u64) -> Option<Handle> {
+        if !self.shares_host || DEVICE.contains(&address) {
+            return None;
+        }
+        let writable = self
+            .host_map
+            .get_or_insert_with(HostMap::read)
+            .is_writable(address)?;
+        let page = address - address % PAGE_BYTES;
+        let start = self
+            .at_or_below(address)
+            .map_or(page, |below| page.max(self[below].range.end));
+        let end = self
+            .by_start
+            .range(address..page + PAGE_BYTES)
+            .next()
+            .map_or(page + PAGE_BYTES, |(&next, _)| next);
+        let first = NonNull::new(std::ptr::with_exposed_provenance_mut(start as usize))?;
+        let storage = Storage::Mapped(NonNull::slice_from_raw_parts(first, (end - start) as usize));
+        let handle = self.insert(Allocation {
+            range: start..end,
+            owner: Owner::Borrowed { writable },
+            storage,
+        });
+        self.borrowed.push(handle);
+        Some(handle)
+    }
+
+    /// The host may map and unmap between launches.
+    pub fn return_to_host(&mut self) {
+        self.host_map = None;
+        while let Some(handle) = self.borrowed.pop() {
+            self.remove(handle);
+        }
+    }
+
+    fn insert(&mut self, allocation: Allocation) -> Handle {
         let handle = self.vacant.pop().unwrap_or(self.allocations.len());
         self.by_start.insert(allocation.range.start, handle);
         match self.allocations.get_mut(handle) {
             Some(place) => *place = allocation,
             None => self.allocations.push(allocation),
         }
+        handle
     }
 
     /// The allocation of this owner that starts exactly at `address`.
@@ -171,7 +238,7 @@ impl Memory {
             .ok_or(MemoryError::InvalidAddress(address))
     }
 
-    pub fn release(&mut self, handle: Handle) {
+    fn remove(&mut self, handle: Handle) -> Allocation {
         let vacancy = Allocation {
             range: 0..0,
             owner: Owner::Host,
@@ -180,6 +247,11 @@ impl Memory {
         let old = std::mem::replace(&mut self.allocations[handle], vacancy);
         self.by_start.remove(&old.range.start);
         self.vacant.push(handle);
+        old
+    }
+
+    pub fn release(&mut self, handle: Handle) {
+        let old = self.remove(handle);
         if old.owner != Owner::Mapped {
             self.used -= old.size();
         }

@@ -13,7 +13,7 @@ use crate::program::{Access, Op, Ordering, Pc, Program, Scope};
 /// Readers that a cell remembers: enough for every warp of a block in shared memory, or for
 /// threads that poll; fewer for the arrays of global memory, where they would cost the most.
 const MANY_READERS: usize = 64;
-const FEW_READERS: usize = 8;
+pub const FEW_READERS: usize = 8;
 
 /// An access by some lanes of one warp at one moment. With no lanes it is no access.
 #[derive(Clone, Copy, Default)]
@@ -337,7 +337,9 @@ impl Cell {
             && last.lanes != 0
             && !record.covers(&last)
         {
-            self.overflow.get_or_insert_default().readers.push(last);
+            let readers = &mut self.overflow.get_or_insert_default().readers;
+            readers.truncate(FEW_READERS - 2);
+            readers.push(last);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the checker remembers of one allocation, page by page, and only where it was accessed.
 
-use super::cell::Cell;
+use super::cell::{Cell, FEW_READERS};
 use super::stripe::Stripe;
 
 pub const PAGE_BYTES: usize = 256;
@@ -31,6 +31,26 @@ impl Default for Page {
 fn covering(cells: &mut [Cell], offset: usize, size: usize) -> &mut [Cell] {
     let (count, start) = (cells.len(), (offset % PAGE_BYTES) & !(size - 1));
     &mut cells[start * count / PAGE_BYTES..(start + size) * count / PAGE_BYTES]
+}
+
+/// Forgets reads of which several more of the same bytes follow, and says whether that made room.
+#[cold]
+fn thin(stripes: &mut Vec<Stripe>) -> bool {
+    let mut kept = 0;
+    for index in 0..stripes.len() {
+        let stripe = stripes[index];
+        if stripes[index + 1..]
+            .iter()
+            .filter(|later| later.rereads(&stripe))
+            .nth(FEW_READERS / 2)
+            .is_none()
+        {
+            stripes[kept] = stripe;
+            kept += 1;
+        }
+    }
+    stripes.truncate(kept);
+    kept <= LONGEST_LOG * 3 / 4
 }
 
 impl Page {
@@ -93,7 +113,7 @@ impl Shadow {
             return false;
         }
         stripes.pop_if(|last| stripe.supersedes(last));
-        if stripes.len() == LONGEST_LOG {
+        if stripes.len() == LONGEST_LOG && !thin(stripes) {
             return false;
         }
         stripes.push(stripe);

@@ -112,6 +112,13 @@ impl Stripe {
             && (self.writes() || !earlier.writes())
     }
 
+    pub fn rereads(&self, earlier: &Self) -> bool {
+        !self.writes()
+            && !earlier.writes()
+            && self.has_the_layout_of(earlier)
+            && (self.stride == 0 || earlier.lanes() & !self.lanes() == 0)
+    }
+
     /// The offset in the page and the record of each element.
     pub fn elements(&self) -> impl Iterator<Item = (usize, Record)> {
         let leaders = if self.stride == 0 {

@@ -7,7 +7,7 @@ use super::step::Run;
 use crate::check::{Action, Conflict, Observer, Order, Record, Shadow, Stripe};
 use crate::error::{Report, ReportKind};
 use crate::lanes::{self, Mask, WARP_SIZE};
-use crate::memory::{Handle, Owner};
+use crate::memory::Handle;
 use crate::program::{Access, Builtin, Op, Ordering, Pc, Program, Scope, Slot, Update};
 
 impl Run<'_, '_> {
@@ -135,9 +135,7 @@ impl Run<'_, '_> {
     fn is_contested(&self, region: Region) -> bool {
         match region.storage {
             Storage::Shared => true,
-            Storage::Allocation(handle) => {
-                !matches!(self.grid.device.memory[handle].owner, Owner::Constant(_))
-            }
+            Storage::Allocation(handle) => !self.grid.device.memory[handle].is_read_only(),
             Storage::Local | Storage::Parameters => false,
         }
     }

@@ -69,6 +69,7 @@ pub fn run(device: &mut Device, kernel: &Kernel, launch: &Launch<'_>) -> Outcome
     let outcome = grid.run();
     let nanoseconds = grid.elapsed();
     grid.device.nanoseconds += nanoseconds;
+    grid.device.memory.return_to_host();
     outcome.map(|()| Stats {
         nanoseconds,
         ..grid.stats

@@ -4,6 +4,7 @@ use super::Outcome;
 use super::step::Run;
 use crate::address::{self, LOCAL_STRIDE, LOCALS, SHARED, SHARED_STRIDE};
 use crate::error::{Report, ReportKind};
+use crate::host::HostMap;
 use crate::lanes::{self, Mask};
 use crate::limits::MAX_BLOCK_THREADS;
 use crate::memory::Handle;
@@ -91,7 +92,7 @@ impl Run<'_, '_> {
                         place.len() as u64,
                     )
                 }),
-            Space::Parameter | Space::Constant if intent != Intent::Read => None,
+            Space::Parameter if intent != Intent::Read => None,
             Space::Parameter => Some((
                 Storage::Parameters,
                 address::PARAMETERS,
@@ -100,18 +101,23 @@ impl Run<'_, '_> {
             )),
             _ => {
                 let (memory, guess) = (
-                    &self.grid.device.memory,
+                    &mut self.grid.device.memory,
                     &mut self.grid.guesses[self.group.pc as u8 as usize],
                 );
-                memory.containing(address, *guess).map(|handle| {
-                    *guess = handle;
-                    (
-                        Storage::Allocation(handle),
-                        memory[handle].range.start,
-                        0,
-                        memory[handle].size(),
-                    )
-                })
+                let handle = memory
+                    .containing(address, *guess)
+                    .or_else(|| memory.borrow_from_host(address));
+                handle
+                    .filter(|&handle| intent == Intent::Read || !memory[handle].is_read_only())
+                    .map(|handle| {
+                        *guess = handle;
+                        (
+                            Storage::Allocation(handle),
+                            memory[handle].range.start,
+                            0,
+                            memory[handle].size(),
+                        )
+                    })
             }
         };
         if let Some((storage, start, offset, mut length)) = found {
@@ -240,7 +246,12 @@ impl Run<'_, '_> {
                     address.wrapping_sub(own_stack) as i64
                 ),
             )
-        } else if intent != Intent::Read && matches!(space, Space::Constant | Space::Parameter) {
+        } else if intent != Intent::Read
+            && (space == Space::Parameter
+                || memory
+                    .containing(address, 0)
+                    .is_some_and(|handle| memory[handle].is_read_only()))
+        {
             (
                 ReportKind::OutOfBounds,
                 format!("{}, which is read-only", self.describe(address)),
@@ -306,6 +317,9 @@ pub fn describe(grid: &super::Grid<'_>, address: u64) -> String {
     };
     match near {
         Some((start, what)) => format!("offset {} of {what}", address.wrapping_sub(start) as i64),
+        None if HostMap::read().is_writable(address).is_some() => {
+            format!("{address:#x}, which is host memory")
+        }
         None => format!("the unmapped address {address:#x}"),
     }
 }
