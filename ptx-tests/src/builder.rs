@@ -6,8 +6,11 @@ use devicertl_toolkit::{Binary, Compiler, Language, Runtime, Tools, Vendor, cach
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 const EXECUTABLE: &str = "program";
+/// A runtime that bloats the PTX can keep `ptxas` busy for hours.
+const COMPILE_SECONDS: u32 = 60;
 
 /// The ways in which every program is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -136,6 +139,14 @@ impl Builder {
         Ok(())
     }
 
+    /// clang, with a limit on the processor time of each tool that it starts.
+    fn clang(&self, language: Language) -> Command {
+        let mut command = Command::new("prlimit");
+        command.arg(format!("--cpu={COMPILE_SECONDS}"));
+        command.arg(self.tools.clang.program(language.driver()));
+        command
+    }
+
     fn link(
         &self,
         program: &TestProgram,
@@ -145,7 +156,7 @@ impl Builder {
         folder: &Path,
     ) -> Result<()> {
         let language = Language::of(&program.sources);
-        let mut link = self.tools.llvm(language.driver());
+        let mut link = self.clang(language);
         link.args(flags);
         let mut members = Vec::new();
         for source in &program.sources {
@@ -156,7 +167,7 @@ impl Builder {
                 self.compile_device_ir(source, build, archs[0], &object)?;
                 link.arg("-Xoffload-linker").arg(object);
             } else if program.archived.contains(source) {
-                let mut clang = self.tools.llvm(Language::of([source]).driver());
+                let mut clang = self.clang(Language::of([source]));
                 output(
                     clang
                         .args(flags)
@@ -207,7 +218,7 @@ impl Builder {
         object: &Path,
     ) -> Result<()> {
         let vendor = self.runtime.vendor();
-        let mut clang = self.tools.llvm("clang");
+        let mut clang = self.clang(Language::C);
         clang
             .arg(format!("--target={}", vendor.triple()))
             .args(["-c", build.flags()[0]]);

@@ -8,7 +8,7 @@ use devicertl_toolkit::{Binary, Program, Project, Tools, Vendor, map_in_parallel
 use ptx_tests::{Area, Builder, Manifest};
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 const MOST_BYTES: u64 = 55_000_000;
@@ -145,6 +145,10 @@ fn make_self_contained(folder: &Path) -> Result<()> {
     libraries.extend(DRIVER_NEEDS.map(|name| (name.into(), libc.with_file_name(name))));
     fs::create_dir(folder.join("lib"))?;
     for (name, path) in libraries {
+        // libomptarget also opens it by this name, and must not get a second copy.
+        if name.as_encoded_bytes().starts_with(b"libomp.so.") {
+            symlink(&name, folder.join("lib/libomp.so"))?;
+        }
         fs::copy(&path, folder.join("lib").join(name))
             .with_context(|| format!("cannot copy {}", path.display()))?;
     }
