@@ -78,6 +78,7 @@ SCENARIO(past_a_heap_block) {
 
 // RUN: host_pointer faulty
 // REPORTS: out-of-bounds access
+// REPORTS: PTXSIM_UNIFIED=1
 // RUN: host_pointer fixed
 SCENARIO(host_pointer) {
   int on_host = 5, out = 0, *address = &on_host;

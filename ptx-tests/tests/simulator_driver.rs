@@ -1,7 +1,9 @@
 //! What only the simulator's `libcuda.so` does: reading cubins, its settings, and its refusals.
 
 use anyhow::Result;
-use devicertl_toolkit::{Device, Project, Simulation, Tools, output};
+use devicertl_toolkit::{
+    Compiler, Device, Language, Program, Project, Simulation, Tools, Vendor, output,
+};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -26,6 +28,10 @@ const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
 const CALLER: &str = ".extern .func helper();\n.visible .entry test() { call helper; ret; }\n";
 const HELPER: &str = ".weak .func helper() { fence.sc.gpu; ret; }\n";
 
+fn project() -> Project {
+    Project::at(Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap())
+}
+
 struct Setup {
     folder: TempDir,
     tools: Tools,
@@ -34,7 +40,6 @@ struct Setup {
 
 impl Setup {
     fn new() -> Result<Self> {
-        let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
         let simulation = Simulation {
             sm: 80,
             ..Simulation::default()
@@ -42,13 +47,13 @@ impl Setup {
         let setup = Self {
             folder: TempDir::with_prefix("café ")?,
             tools: Tools::set_up()?,
-            device: Device::Simulator(Project::at(&tests.join("..")).simulator()?, simulation),
+            device: Device::Simulator(project().simulator()?, simulation),
         };
         let mut clang = setup.tools.llvm("clang++");
         clang
             .arg(setup.write("loader.cpp", LOADER)?)
             .arg("-I")
-            .arg(tests.join("instructions"));
+            .arg(project().root().join("ptx-tests/instructions"));
         output(clang.args(["-ldl", "-o"]).arg(setup.path("loader")))?;
         Ok(setup)
     }
@@ -172,4 +177,22 @@ fn what_cannot_run_fails_with_its_cause() -> Result<()> {
         &["exit status: 70", "trap", "buffered by the host"],
     );
     Ok(())
+}
+
+#[test]
+fn only_a_program_that_requires_it_gets_unified_memory() -> Result<()> {
+    let setup = Setup::new()?;
+    let region = "int main(void) { int x = 1; long address = (long)&x;\n#pragma omp target\n*(int *)address = 0;\nreturn *(volatile int *)&x; }";
+    let runtime = project().runtime(Vendor::Nvidia)?;
+    let command = |directive: &str| {
+        let mut clang = Compiler::new(&setup.tools, &runtime, &["sm_80"]).command(Language::C);
+        clang.arg(setup.write("stray.c", format!("{directive}\n{region}"))?);
+        output(clang.args(["-O1", "-o"]).arg(setup.path("stray")))?;
+        Program::read(&setup.path("stray"))?.command(setup.device.clone())
+    };
+    assert_fails(
+        &mut command("#pragma omp requires unified_address")?,
+        &["host memory"],
+    );
+    output(&mut command("#pragma omp requires unified_shared_memory")?).map(drop)
 }

@@ -21,6 +21,8 @@ static DRIVER: OnceLock<Mutex<Driver>> = OnceLock::new();
 pub struct Driver {
     pub device: Device,
     pub sm: u32,
+    /// Whether kernels can use any memory of the process.
+    pub unified: bool,
     pub stats: Option<StatsFile>,
     pub modules: Table<Module>,
     pub functions: Table<Function>,
@@ -58,14 +60,27 @@ impl Driver {
         });
     }
 
-    fn new(Settings { options, stats }: Settings) -> Result<Self, String> {
+    fn new(
+        Settings {
+            options,
+            stats,
+            unified,
+        }: Settings,
+    ) -> Result<Self, String> {
         let stats = stats.map(|path| {
             StatsFile::create(&path)
                 .map_err(|error| format!("cannot write {}: {error}", path.display()))
         });
+        let sm = options.sm;
+        let mut device = Device::new(options);
+        if unified {
+            // SAFETY: the kernels are the program's own code, and the user asked for this.
+            unsafe { device.reach_host_memory() };
+        }
         Ok(Self {
-            sm: options.sm,
-            device: Device::new(options),
+            device,
+            sm,
+            unified,
             stats: stats.transpose()?,
             modules: Table::new(),
             functions: Table::new(),

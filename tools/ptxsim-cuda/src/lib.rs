@@ -9,6 +9,7 @@
 //! | `PTXSIM_CHECK=1` | Check for races, divergence and uninitialized values. |
 //! | `PTXSIM_SEED=N` | Vary the order of lanes, warps and blocks. |
 //! | `PTXSIM_STATS=FILE` | Write each launch's counts, as a JSON array. |
+//! | `PTXSIM_UNIFIED=1` | Let kernels use all of the process's memory, as some GPUs can. |
 //! | `PTXSIM_SM=90` | The device's compute capability. |
 //!
 //! A report, a trap or a module that cannot be simulated ends the process with status 70. An error

@@ -9,6 +9,7 @@ const OLDEST_SM: u32 = 70;
 pub struct Settings {
     pub options: ptxsim::Options,
     pub stats: Option<PathBuf>,
+    pub unified: bool,
 }
 
 impl Settings {
@@ -24,7 +25,7 @@ impl Settings {
             };
             variable(name).map(parse).transpose()
         };
-        let check = number("PTXSIM_CHECK", "0 or 1", |check| check <= 1)?;
+        let switch = |name| number(name, "0 or 1", |value| value <= 1).map(|on| on == Some(1));
         let seed = number("PTXSIM_SEED", "a whole number", |_| true)?;
         let sm = number(
             "PTXSIM_SM",
@@ -33,11 +34,12 @@ impl Settings {
         )?;
         Ok(Self {
             options: ptxsim::Options {
-                check: check == Some(1),
+                check: switch("PTXSIM_CHECK")?,
                 seed: seed.unwrap_or(0),
                 sm: sm.map_or(90, |sm| sm as u32),
             },
             stats: variable("PTXSIM_STATS").map(PathBuf::from),
+            unified: switch("PTXSIM_UNIFIED")?,
         })
     }
 }

@@ -19,6 +19,8 @@ pub struct Binary {
     pub images: Vec<Image>,
     /// Whether it has target regions or device variables that expect an image.
     pub offloads: bool,
+    /// Whether it has `requires unified_shared_memory`.
+    pub needs_unified_memory: bool,
     /// The names of the kernels that its host code launches.
     pub kernels: Vec<String>,
     /// The release of the first clang that signed it, such as `22.1.8`.
@@ -64,6 +66,7 @@ impl Binary {
             path: path.to_owned(),
             images,
             offloads,
+            needs_unified_memory: needs_unified_memory(&file)?,
             kernels: kernels(&file)?,
             clang_version: clang_version(&file),
             is_object: file.kind() == object::ObjectKind::Relocatable,
@@ -95,6 +98,17 @@ impl Binary {
         // Python wheels rename the libraries that they carry: libgomp-a34b3233.so.1.
         name.is_some_and(|(name, _)| name.split('-').next() == Some(stem))
     }
+}
+
+/// An offload entry has 56 bytes, with its flags at 12. That of a `requires` has the clauses at 40.
+fn needs_unified_memory<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Result<bool> {
+    const REQUIRES: u8 = 0x10;
+    const UNIFIED_SHARED_MEMORY: u8 = 8;
+    let Some(section) = file.section_by_name("llvm_offload_entries") else {
+        return Ok(false);
+    };
+    let mut entries = section.data()?.chunks_exact(56);
+    Ok(entries.any(|entry| entry[12] & REQUIRES != 0 && entry[40] & UNIFIED_SHARED_MEMORY != 0))
 }
 
 fn kernels<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Result<Vec<String>> {

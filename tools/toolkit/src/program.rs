@@ -162,6 +162,13 @@ impl Program {
         self.check_images(&device)?;
         eprintln!("devicertl: running on {device}");
         let mut command = device.command(std::path::absolute(&self.path)?)?;
+        if self
+            .binaries
+            .iter()
+            .any(|binary| binary.needs_unified_memory)
+        {
+            command.env("PTXSIM_UNIFIED", "1");
+        }
         if self.images().any(|image| image.kind == ImageKind::Bitcode) {
             // libomptarget compiles such an image at start-up, with the ptxas on the path.
             command.env(

@@ -99,7 +99,7 @@ extern "C" fn cuDeviceCanAccessPeer(can: Out<'_, i32>, device: i32, peer: i32) -
 #[unsafe(no_mangle)]
 extern "C" fn cuDeviceGetAttribute(value: Out<'_, u32>, attribute: i32, device: i32) -> Status {
     Driver::check_device(device)?;
-    let sm = Driver::lock()?.sm;
+    let Driver { sm, unified, .. } = *Driver::lock()?;
     let answer = match attribute {
         1..=3 => 1024,        // threads in a block, and along its x and y
         4 => 64,              // threads along z
@@ -115,6 +115,7 @@ extern "C" fn cuDeviceGetAttribute(value: Out<'_, u32>, attribute: i32, device: 
         75 => sm / 10,
         76 => sm % 10,
         81 | 97 => ptxsim::MAX_SHARED_BYTES,
+        88 => unified.into(), // access to pageable host memory
         106 => BLOCKS_PER_MULTIPROCESSOR,
         // Mapped host memory, unified addressing, managed memory, stream-ordered allocation.
         19 | 41 | 83 | 115 => 1,

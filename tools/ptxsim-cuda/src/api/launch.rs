@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::io::Write;
 
-use ptxsim::{Kernel, Launch, LaunchError, MAX_SHARED_BYTES};
+use ptxsim::{Kernel, Launch, LaunchError, MAX_SHARED_BYTES, Report, ReportKind};
 
 use super::device::{BLOCKS_PER_MULTIPROCESSOR, THREADS_PER_MULTIPROCESSOR};
 use super::{Out, give, offer};
@@ -193,6 +193,13 @@ fn check_resources(function: &Function, launch: &Launch<'_>) -> Status {
     Ok(())
 }
 
+fn with_advice(report: &Report) -> String {
+    let text = report.to_string();
+    let advice = "\n  Copy that data to the device. PTXSIM_UNIFIED=1 simulates a GPU that can use it in place.";
+    let is_stray = report.kind == ReportKind::OutOfBounds && text.contains("which is host memory");
+    text.trim_end().to_owned() + if is_stray { advice } else { "" }
+}
+
 fn print_device_output(output: &[u8]) {
     if !output.is_empty() {
         flush_host_output();
@@ -239,7 +246,7 @@ unsafe extern "C" fn cuLaunchKernel(
     let counts = match outcome {
         Ok(counts) => counts,
         Err(LaunchError::Invalid(cause)) => return Err(Error::INVALID_VALUE.because(cause)),
-        Err(LaunchError::Stopped(report)) => stop(report),
+        Err(LaunchError::Stopped(report)) => stop(with_advice(&report)),
     };
     *clock += counts.nanoseconds;
     if let Some(Err(error)) = stats
