@@ -31,6 +31,8 @@ pub fn run(options: &Options) -> Result<()> {
     if options.suite.runtime == RuntimeKind::Devicertl {
         trials.extend(cargo_trials());
         trials.push(trial("archive/bundle", crate::bundle::trial::run));
+        trials.push(bench("bench/counts", "--gate"));
+        trials.push(bench("bench/timing", "triad --build lto --device sim"));
         trials.push(trial("archive/dist", crate::dist::trial));
     }
     trials.extend(ptx_tests::trials(&crate::project(), &options.suite)?);
@@ -54,6 +56,17 @@ pub fn run(options: &Options) -> Result<()> {
     let failed = libtest_mimic::run(&arguments, trials).num_failed;
     ensure!(failed == 0, "{failed} of the checks failed");
     Ok(())
+}
+
+/// Runs the benchmark as a process of its own, whose tables are shown only if it fails.
+fn bench(name: &str, arguments: &'static str) -> Trial {
+    trial(name, move || {
+        // Runs share one output folder.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
+        let mut xtask = std::process::Command::new(std::env::current_exe()?);
+        output(xtask.arg("bench").args(arguments.split(' '))).map(drop)
+    })
 }
 
 fn cargo_trials() -> Vec<Trial> {
