@@ -259,6 +259,16 @@ fn a_gpu_without_an_image_is_refused() {
 }
 
 #[test]
+fn a_local_too_large_for_shared_memory_is_explained() {
+    let (session, fix) = (Session::new(), "-mllvm -openmp-opt-disable-deglobalization");
+    session.refused("devicertl cc large_local.c", &[fix]);
+    session.run(
+        &format!("devicertl cc {fix} large_local.c; simulate a.out"),
+        &["result 3"],
+    );
+}
+
+#[test]
 fn the_removed_flag_is_explained() {
     Session::new().refused(
         "echo -fopenmp-cuda-force-full-runtime >old.rsp; devicertl cc @old.rsp -c region.c",
