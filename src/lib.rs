@@ -35,15 +35,10 @@
     feature(asm_experimental_arch)
 )]
 #![cfg_attr(target_arch = "amdgpu", feature(adt_const_params))]
-
-#[cfg(all(
-    any(target_arch = "nvptx64", target_arch = "amdgpu"),
-    not(devicertl_lowered)
-))]
-compile_error!(
-    "rustc alone miscompiles barriers and shared memory: build this crate with `devicertl build`, \
-     or with `devicertl_lower::Kernels` in a build script"
-);
+#![cfg_attr(
+    all(devicertl_lowered, feature = "openmp"),
+    feature(abi_unadjusted, c_variadic)
+)]
 
 #[cfg(not(devicertl_lowered))]
 extern crate std;
@@ -53,6 +48,8 @@ mod abi;
 pub mod collective;
 pub mod gpu;
 mod kernel;
+#[cfg(all(feature = "openmp", any(devicertl_lowered, test)))]
+mod libc;
 pub mod math;
 #[cfg(feature = "openmp")]
 #[doc(hidden)]

@@ -7,8 +7,8 @@
 
 use core::ffi::c_int;
 
-use super::lock::Lock;
 use crate::gpu::{Access, Gpu, Native, Scope};
+use crate::openmp::lock::Mutex;
 
 const SEQUENTIALLY_CONSISTENT: c_int = 5;
 
@@ -16,7 +16,7 @@ const SEQUENTIALLY_CONSISTENT: c_int = 5;
 const LOCK_COUNT: usize = 509;
 
 #[unsafe(no_mangle)]
-static __devicertl_atomic_locks: [Lock; LOCK_COUNT] = [const { Lock::new() }; LOCK_COUNT];
+static __devicertl_atomic_locks: [Mutex; LOCK_COUNT] = [const { Mutex::new() }; LOCK_COUNT];
 
 /// The compiler uses instructions for an object that it knows to be an aligned word. Where it does
 /// not know, we must do the same, since a lock would not keep those instructions out.
@@ -48,7 +48,7 @@ unsafe fn update(
         }
         let lock = &__devicertl_atomic_locks[(object.addr() / 8) as u32 as usize % LOCK_COUNT];
         // SAFETY: every index is below `size`, and the lock keeps other threads off the object.
-        return lock.hold(|| unsafe {
+        return lock.run::<Native, _>(|| unsafe {
             let is_equal =
                 |expected: *const u8| (0..size).all(|at| *object.add(at) == *expected.add(at));
             let new = new.filter(|_| expected.is_none_or(is_equal));

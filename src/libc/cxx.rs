@@ -5,9 +5,9 @@ use core::ffi::{CStr, c_char, c_int, c_void};
 use core::ptr::{self, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use super::lock::Lock;
 use super::stop::{__assert_fail, stop, text};
 use crate::gpu::{Gpu, Native};
+use crate::openmp::lock::Mutex;
 
 /// `std::nothrow`, which is only ever passed by reference.
 #[unsafe(export_name = "_ZSt7nothrow")]
@@ -107,7 +107,7 @@ struct Registration {
 #[unsafe(no_mangle)]
 static __devicertl_latest_registration: AtomicPtr<Registration> = AtomicPtr::new(null_mut());
 #[unsafe(no_mangle)]
-static __devicertl_registration_lock: Lock = Lock::new();
+static __devicertl_registration_lock: Mutex = Mutex::new();
 
 #[unsafe(no_mangle)]
 extern "C" fn __cxa_atexit(
@@ -121,7 +121,7 @@ extern "C" fn __cxa_atexit(
 
     let registration =
         new_aligned(size_of::<Registration>(), align_of::<Registration>()).cast::<Registration>();
-    __devicertl_registration_lock.hold(|| {
+    __devicertl_registration_lock.run::<Native, _>(|| {
         let earlier = __devicertl_latest_registration.swap(registration, Relaxed);
         // SAFETY: it is fresh memory of that size.
         unsafe {

@@ -9,9 +9,9 @@ use core::ffi::{c_char, c_int};
 use core::ptr;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::lock::Lock;
 use super::{stdio, string};
 use crate::gpu::{Axis, Gpu, Native, Scope};
+use crate::openmp::lock::Mutex;
 
 /// The most ports that we use. The server scans them from the first.
 const PORTS: usize = 64;
@@ -56,7 +56,7 @@ unsafe impl Sync for HostWritten {}
 static __llvm_rpc_client: HostWritten = HostWritten(UnsafeCell::new([0; _]));
 
 #[unsafe(no_mangle)]
-static __devicertl_port_locks: [Lock; PORTS] = [const { Lock::new() }; PORTS];
+static __devicertl_port_locks: [Mutex; PORTS] = [const { Mutex::new() }; PORTS];
 
 /// A port that the caller has to itself.
 struct Port {
@@ -73,7 +73,7 @@ impl Port {
             .wrapping_add(Native::thread_id(Axis::X) / Native::warp_size());
         let index = (warp % client.ports.min(PORTS as u32)) as usize;
         // SAFETY: the index is below the host's number of ports, and the lock makes the port ours.
-        __devicertl_port_locks[index].hold(|| unsafe {
+        __devicertl_port_locks[index].run::<Native, _>(|| unsafe {
             let port = Port {
                 server_flag: &*client.server_flags.add(index),
                 client_flag: &*client.client_flags.add(index),

@@ -9,8 +9,6 @@ mod complex;
 mod cxx;
 #[cfg(target_arch = "amdgpu")]
 mod host_calls;
-#[cfg(devicertl_lowered)]
-mod lock;
 #[cfg(target_arch = "amdgpu")]
 mod ocml;
 #[cfg(devicertl_lowered)]

@@ -91,6 +91,14 @@ fn clippy_for_devices() -> Result<()> {
             rust.clippy(project.root(), target, &project.device_target(), &arguments)?;
         }
     }
+    for kernels in [
+        "bench/rust",
+        "examples/rust/kernels",
+        "ptx-tests/rust/kernels",
+    ] {
+        let folder = project.root().join(kernels);
+        rust.clippy(&folder, Target::Nvptx, &project.device_target(), &[])?;
+    }
     Ok(())
 }
 

@@ -7,6 +7,8 @@ mod arithmetic;
 mod exports;
 mod functions;
 #[cfg(test)]
+mod random;
+#[cfg(test)]
 mod tests;
 
 /// A complex number, laid out as C's.

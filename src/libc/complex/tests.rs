@@ -2,8 +2,8 @@
 
 use std::vec::Vec;
 
+use super::random::Random;
 use super::{Complex, complex};
-use crate::test_support::Random;
 
 macro_rules! host_and_ours {
     ($($c_name:ident $method:ident),*) => {{

@@ -117,7 +117,8 @@ impl Kernels {
         let features = self.features.join(",");
         let rlibs = device_crate.compile(&toolchain, &["--features", &features, "--", lines])?;
         let context = Context::new();
-        let ptx = lower(rlibs.link(&context)?, &machine)?;
+        let folder = self.crate_dir.canonicalize().doing("find the crate")?;
+        let ptx = lower(rlibs.link(&context)?, &machine, &folder)?;
         Ok((ptx, rlibs.sources()))
     }
 
@@ -133,7 +134,7 @@ impl Kernels {
     }
 }
 
-fn lower(mut module: Module<'_>, machine: &Machine) -> Result<String> {
+fn lower(mut module: Module<'_>, machine: &Machine, crate_dir: &Path) -> Result<String> {
     rewrite::repair(&mut module, Target::Nvptx, machine, rewrite::is_unmangled)?;
     if !module
         .functions()
@@ -165,6 +166,9 @@ fn lower(mut module: Module<'_>, machine: &Machine) -> Result<String> {
         })
         .collect();
     Error::unless_empty("the kernels do not link", &faults)?;
+    for function in module.functions() {
+        function.attribute_lines_to(crate_dir);
+    }
     module.into_assembly(machine)
 }
 

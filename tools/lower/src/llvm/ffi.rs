@@ -121,6 +121,14 @@ api! {
     LLVMGetSyncScopeID(Ref, Text, usize) -> c_uint;
     LLVMSetAtomicSyncScopeID(Ref, c_uint);
 
+    LLVMInstructionGetDebugLoc(Ref) -> Ref;
+    LLVMInstructionSetDebugLoc(Ref, Ref);
+    LLVMDILocationGetInlinedAt(Ref) -> Ref;
+    LLVMDILocationGetScope(Ref) -> Ref;
+    LLVMDIScopeGetFile(Ref) -> Ref;
+    LLVMDIFileGetDirectory(Ref, *mut c_uint) -> Text;
+    LLVMDIFileGetFilename(Ref, *mut c_uint) -> Text;
+
     LLVMGetEnumAttributeKindForName(Text, usize) -> c_uint;
     LLVMCreateEnumAttribute(Ref, c_uint, u64) -> Ref;
     LLVMCreateStringAttribute(Ref, Text, c_uint, Text, c_uint) -> Ref;

@@ -15,6 +15,7 @@ macro_rules! llvm {
 }
 
 mod ffi;
+mod lines;
 mod module;
 mod text;
 mod value;

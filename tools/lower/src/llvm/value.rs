@@ -304,7 +304,7 @@ impl<'m> Function<'m> {
         }
     }
 
-    fn instructions(self) -> impl Iterator<Item = Ref> {
+    pub(super) fn instructions(self) -> impl Iterator<Item = Ref> {
         let entry = llvm!(LLVMGetFirstBasicBlock(self.raw));
         chain(entry, |block| llvm!(LLVMGetNextBasicBlock(block))).flat_map(|block| {
             let first = llvm!(LLVMGetFirstInstruction(block));

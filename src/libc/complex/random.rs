@@ -1,4 +1,4 @@
-//! What the unit tests share.
+//! Seeded inputs for the tests.
 
 /// A seeded source of numbers (SplitMix64).
 pub struct Random(u64);

@@ -1,0 +1,147 @@
+//! Builds small kernel crates as a user would, in a folder whose name has a space and an accent.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use devicertl_lower::{Kernels, Toolchain};
+
+const HANDLER: &str = "devicertl::panic_handler!();";
+const INDEXING: &str = "devicertl::kernel! { pub fn pick(from: &[u32], at: usize) { core::hint::black_box(from[at]); } }";
+
+fn checkout() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .canonicalize()
+        .unwrap()
+}
+
+/// A crate with this source, saved with CRLF.
+fn write_crate(name: &str, source: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join("mes noyaux é")
+        .join(name);
+    fs::create_dir_all(folder.join("src")).unwrap();
+    let manifest = format!(
+        "[package]\nname = '{name}'\nedition = '2024'\n[features]\nextra = []\n\
+         [dependencies]\ndevicertl.path = {:?}\n[workspace]\n",
+        checkout()
+    );
+    fs::write(folder.join("Cargo.toml"), manifest.replace('\n', "\r\n")).unwrap();
+    fs::write(
+        folder.join("src/lib.rs"),
+        format!("#![no_std]\r\n{source}\r\n"),
+    )
+    .unwrap();
+    // The same versions as the checkout's, so that nothing is compiled again.
+    fs::copy(checkout().join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+    folder
+}
+
+fn kernels(name: &str, source: &str) -> Kernels {
+    Kernels::new(write_crate(name, source)).build_dir(checkout().join("target/device"))
+}
+
+#[track_caller]
+fn assert_refused(kernels: &Kernels, expected: &str) {
+    let message = kernels.compile().expect_err("it was compiled").to_string();
+    assert!(message.contains(expected), "{message}");
+}
+
+#[test]
+fn a_barrier_between_two_branches_stays_one_barrier() {
+    let source = "devicertl::shared! { static WORD: u32; }
+        devicertl::kernel! { pub unsafe fn relay(out: *mut u32) {
+            let mut has_written = false;
+            if devicertl::thread::first() {
+                unsafe { WORD.write(devicertl::thread::block_dim_x()) };
+                has_written = true;
+            }
+            unsafe { devicertl::Team::new() }.sync();
+            if !has_written {
+                unsafe { out.write_volatile(WORD.read()) };
+            }
+        } }";
+    let ptx = kernels("barrier", &format!("{HANDLER} {source}"))
+        .compile()
+        .unwrap();
+    assert_eq!(ptx.matches("bar.sync").count(), 1, "{ptx}");
+    assert!(
+        ptx.contains("st.shared") && ptx.contains(".entry relay("),
+        "{ptx}"
+    );
+    assert!(
+        !ptx.contains(", debug"),
+        "that would turn ptxas's optimiser off"
+    );
+}
+
+#[test]
+fn only_the_formatting_panic_handler_brings_formatting() {
+    let plain = kernels("plain", &format!("{HANDLER} {INDEXING}"));
+    assert!(!plain.compile().unwrap().contains("4core3fmt"));
+    let formatted = kernels(
+        "formatted",
+        &format!("devicertl::panic_handler!(formatted); {INDEXING}"),
+    );
+    assert!(formatted.compile().unwrap().contains("4core3fmt"));
+}
+
+#[test]
+fn the_architecture_and_the_features_are_the_chosen_ones() {
+    let source = format!("{HANDLER} #[cfg(feature = \"extra\")] {INDEXING}");
+    let kernels = kernels("options", &source);
+    assert_refused(&kernels, "the crate has no kernel");
+    let kernels = kernels.feature("extra");
+    assert!(kernels.compile().unwrap().contains(".target sm_70"));
+    assert!(
+        kernels
+            .clone()
+            .arch("sm_121")
+            .compile()
+            .unwrap()
+            .contains(".target sm_121")
+    );
+    assert_refused(
+        &kernels.arch("sm_60"),
+        "unknown architecture `sm_60`; choose one of sm_70,",
+    );
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    assert_refused(
+        &kernels("no_handler", INDEXING),
+        "add `devicertl::panic_handler!();`",
+    );
+    let source =
+        "unsafe extern \"C\" { safe fn getpid(); } devicertl::kernel! { fn ask() { getpid() } }";
+    assert_refused(&kernels("undefined", source), "`getpid` is undefined");
+    assert_refused(
+        &Kernels::new(checkout().join("docs")),
+        "docs holds no Cargo.toml",
+    );
+}
+
+#[test]
+fn a_build_that_skips_the_lowering_says_so() {
+    let output = Toolchain::find()
+        .unwrap()
+        .cargo()
+        .args([
+            "check",
+            "-Zbuild-std=core",
+            "--target=nvptx64-nvidia-cuda",
+            "--target-dir",
+        ])
+        .arg(checkout().join("target/device"))
+        .current_dir(write_crate("bypass", INDEXING))
+        .env("RUSTC_BOOTSTRAP", "1")
+        .output()
+        .unwrap();
+    let printed = String::from_utf8_lossy(&output.stderr);
+    let first_error = printed.lines().find(|line| line.starts_with("error"));
+    assert!(
+        first_error.is_some_and(|line| line.contains("build this crate with `devicertl build`")),
+        "{printed}"
+    );
+}
