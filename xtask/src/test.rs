@@ -79,7 +79,7 @@ fn cargo_trials() -> Vec<Trial> {
         ),
         trial("cargo/clippy-device", clippy_for_devices),
         cargo("cargo/doc", "doc --workspace --no-deps --lib"),
-        cargo("cargo/test", "test --workspace --no-fail-fast"),
+        cargo("cargo/test", "test --workspace --all-features --no-fail-fast"),
     ]
 }
 

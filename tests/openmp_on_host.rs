@@ -1,0 +1,297 @@
+//! The OpenMP layer's modes, barriers and reductions on the host back end, with 64 lanes and no
+//! barrier for part of a block, as on AMD GPUs, and with 32 lanes for comparison.
+//!
+//! These tests play the compiler's part: they make the calls that a kernel of each mode makes.
+#![cfg(feature = "openmp")]
+
+use std::ptr::NonNull;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use devicertl::collective::fold::{Group, Operand, Recorded, Shift};
+use devicertl::gpu::host::{Host, Launch};
+use devicertl::openmp::kernel::{self, Role};
+use devicertl::openmp::parallel::{self, Region};
+use devicertl::openmp::place::{Place, Serial};
+use devicertl::openmp::reduction::{self, Counters};
+use devicertl::openmp::team::{self, Team};
+
+const MODES: [Serial; 3] = [Serial::OnMain, Serial::OnAll, Serial::Prologue];
+const CAPTURE: u64 = 0x1234_5678_9abc;
+
+/// A kernel with one parallel construct.
+#[derive(Clone, Copy, Debug)]
+struct Kernel {
+    serial: Serial,
+    lanes: u32,
+    teams: u32,
+    block: u32,
+    /// The `num_threads` clause.
+    threads: Option<u32>,
+}
+
+impl Kernel {
+    /// Each mode with both warp sizes: teams of one, within a warp, of whole warps, with a partial
+    /// last warp, and of the whole block.
+    fn all() -> impl Iterator<Item = Self> {
+        let shapes = [
+            (1, None),
+            (40, None),
+            (65, None),
+            (130, Some(1)),
+            (130, Some(50)),
+            (200, Some(128)),
+            (200, Some(71)),
+            (200, None),
+        ];
+        let variants = MODES
+            .into_iter()
+            .flat_map(|serial| [(serial, 64), (serial, 32)]);
+        variants.flat_map(move |(serial, lanes)| {
+            shapes.map(|(block, threads)| Self {
+                serial,
+                lanes,
+                teams: 1,
+                block,
+                threads,
+            })
+        })
+    }
+
+    /// How many threads OpenMP gives the region.
+    fn team_size(self) -> u32 {
+        let available = match self.serial {
+            Serial::OnMain => self.block.saturating_sub(self.lanes).max(1),
+            _ => self.block,
+        };
+        self.threads
+            .map_or(available, |wanted| wanted.min(available))
+    }
+
+    /// Runs `serial_code`, which is given a function that opens the region.
+    fn run(
+        self,
+        league: Option<(&Counters, u32)>,
+        region: impl Fn(Team<Host>) + Sync,
+        serial_code: impl Fn(&dyn Fn()) + Sync,
+    ) {
+        let enter = |capture| {
+            assert_eq!(capture, CAPTURE, "{self:?}");
+            let place = Place::current::<Host>();
+            assert_eq!(place.level(), 1, "{self:?}");
+            region(Team::innermost(place));
+        };
+        let fork = || {
+            let arguments = &mut [CAPTURE];
+            let region = Region {
+                threads: self.threads,
+                work: Some(NonNull::dangling()),
+                arguments,
+            };
+            // SAFETY: all threads that run serial code make this call.
+            unsafe {
+                parallel::fork::<Host>(Place::current::<Host>(), region, |_, arguments| {
+                    enter(arguments[0])
+                })
+            }
+        };
+        // SAFETY: these are a kernel's calls in their order, and the counters outlive the launch.
+        Launch::new(self.teams, self.block)
+            .lanes(self.lanes)
+            .run(|| unsafe {
+                let launch = league
+                    .map(|(counters, records)| reduction::Launch::new(counters.into(), records));
+                match kernel::start::<Host>(self.serial, launch) {
+                    Role::User => {
+                        serial_code(&fork);
+                        assert_eq!(Place::current::<Host>().level(), 0, "{self:?}");
+                        kernel::end::<Host>(self.serial);
+                    }
+                    Role::Worker => {
+                        kernel::serve::<Host>(|_| enter(*parallel::shared_arguments::<Host>()))
+                    }
+                    Role::Spare => {}
+                }
+            });
+    }
+}
+
+#[test]
+fn each_member_runs_each_region_once_before_the_join() {
+    for kernel in Kernel::all() {
+        let regions = if kernel.serial == Serial::Prologue {
+            1
+        } else {
+            3
+        };
+        let ranks = Mutex::new(Vec::new());
+        let region = |team: Team<Host>| {
+            assert_eq!(team.size(), kernel.team_size(), "{kernel:?}");
+            ranks.lock().unwrap().push(team.rank());
+        };
+        kernel.run(None, region, |fork| {
+            for done in 1..=regions {
+                fork();
+                // The next region's fork waits for this thread, so the count is exact.
+                let count = ranks.lock().unwrap().len() as u32;
+                assert_eq!(count, done * kernel.team_size(), "{kernel:?}");
+            }
+        });
+        for region in ranks
+            .into_inner()
+            .unwrap()
+            .chunks_mut(kernel.team_size() as usize)
+        {
+            region.sort_unstable();
+            assert!(
+                region.iter().copied().eq(0..kernel.team_size()),
+                "{kernel:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_member_passes_a_barrier_before_all_have_reached_it() {
+    for kernel in Kernel::all() {
+        let arrivals = [const { AtomicU32::new(0) }; 4];
+        let region = |team: Team<Host>| {
+            for arrived in &arrivals {
+                arrived.fetch_add(1, Relaxed);
+                // SAFETY: all members are here.
+                unsafe { team.barrier() };
+                assert_eq!(arrived.load(Relaxed), kernel.team_size(), "{kernel:?}");
+            }
+        };
+        kernel.run(None, region, |fork| fork());
+    }
+}
+
+/// The map x ↦ scale·x + shift. Composing such maps does not commute.
+type Affine = [u32; 2];
+const IDENTITY: Affine = [1, 0];
+
+fn affine(index: u32) -> Affine {
+    [2 * index + 3, index.wrapping_mul(0x9e37_79b9) ^ 5]
+}
+
+fn compose([scale, shift]: Affine, then: Affine) -> Affine {
+    [
+        then[0].wrapping_mul(scale),
+        then[0].wrapping_mul(shift).wrapping_add(then[1]),
+    ]
+}
+
+/// What the compiler's callbacks do for a list of two words.
+struct List<'a> {
+    value: Affine,
+    records: &'a [Mutex<Affine>],
+}
+
+impl Operand<Team<Host>> for List<'_> {
+    unsafe fn combine_shifted(&mut self, shift: Shift, is_wanted: bool) {
+        // SAFETY: the caller's promise.
+        let right = self.value.map(|word| unsafe { shift.word::<Host>(word) });
+        if is_wanted {
+            self.value = compose(self.value, right);
+        }
+    }
+
+    unsafe fn gather(&mut self, team: Team<Host>, warps: u32) {
+        // SAFETY: the caller's promise.
+        let gather =
+            |word: u32| unsafe { reduction::gather_word::<Host>(team, warps, word.into()) };
+        self.value = self.value.map(|word| gather(word) as u32);
+    }
+}
+
+impl Recorded<Team<Host>> for List<'_> {
+    unsafe fn store(&mut self, record: u32) {
+        *self.records[record as usize].lock().unwrap() = self.value;
+    }
+
+    unsafe fn combine_into(&mut self, record: u32) {
+        let mut record = self.records[record as usize].lock().unwrap();
+        *record = compose(*record, self.value);
+    }
+
+    unsafe fn load(&mut self, record: u32) {
+        self.value = *self.records[record as usize].lock().unwrap();
+    }
+
+    unsafe fn combine_from(&mut self, record: u32) {
+        self.value = compose(self.value, *self.records[record as usize].lock().unwrap());
+    }
+}
+
+#[test]
+fn a_parallel_reduction_gives_thread_zero_the_sequential_fold() {
+    for kernel in Kernel::all() {
+        let results = Mutex::new(Vec::new());
+        let region = |team: Team<Host>| {
+            let mut list = List {
+                value: affine(team.rank()),
+                records: &[],
+            };
+            // SAFETY: all members are here.
+            if unsafe { reduction::over_team::<Host>(Place::current::<Host>(), &mut list) } {
+                results.lock().unwrap().push((team.rank(), list.value));
+            }
+        };
+        kernel.run(None, region, |fork| fork());
+        let expected = (0..kernel.team_size()).map(affine).fold(IDENTITY, compose);
+        assert_eq!(results.into_inner().unwrap(), [(0, expected)], "{kernel:?}");
+    }
+}
+
+#[test]
+fn a_teams_reduction_gives_one_thread_the_total_with_any_number_of_records() {
+    let shapes = [
+        (1, 1, 4),
+        (7, 70, 1),
+        (7, 70, 3),
+        (70, 2, 1024),
+        (5, 130, 5),
+    ];
+    for (serial, (teams, block, count)) in [Serial::OnMain, Serial::OnAll]
+        .into_iter()
+        .flat_map(|serial| shapes.map(|shape| (serial, shape)))
+    {
+        let kernel = Kernel {
+            serial,
+            lanes: 64,
+            teams,
+            block,
+            threads: None,
+        };
+        let holders = if serial == Serial::OnMain { 1 } else { block };
+        // Teams that share a record need an operator that commutes, and translations do.
+        let value = |index| {
+            if teams > count {
+                [1, affine(index)[1]]
+            } else {
+                affine(index)
+            }
+        };
+        let records: Vec<_> = (0..count).map(|_| Mutex::new([0xdead; 2])).collect();
+        let results = Mutex::new(Vec::new());
+        kernel.run(
+            Some((&Counters::default(), count)),
+            |_| {},
+            |_| {
+                let place = Place::current::<Host>();
+                let holder = devicertl::thread::thread_idx_x() % holders;
+                let mut list = List {
+                    value: value(team::team_number::<Host>(place) * holders + holder),
+                    records: &records,
+                };
+                // SAFETY: all threads that run serial code make this call, once.
+                if unsafe { reduction::over_league::<Host>(place, &mut list, count) } {
+                    results.lock().unwrap().push(list.value);
+                }
+            },
+        );
+        let expected = (0..teams * holders).map(value).fold(IDENTITY, compose);
+        assert_eq!(results.into_inner().unwrap(), [expected], "{kernel:?}");
+    }
+}
