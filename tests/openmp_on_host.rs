@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use devicertl::collective::fold::{Group, Operand, Recorded, Shift};
 use devicertl::gpu::host::{Host, Launch};
-use devicertl::openmp::kernel::{self, Role};
+use devicertl::openmp::kernel::{self, Role, Serial};
 use devicertl::openmp::parallel::{self, Region};
-use devicertl::openmp::place::{Place, Serial};
+use devicertl::openmp::place::Place;
 use devicertl::openmp::reduction::{self, Counters};
 use devicertl::openmp::team::{self, Team};
 
@@ -105,7 +105,7 @@ impl Kernel {
                     Role::User => {
                         serial_code(&fork);
                         assert_eq!(Place::current::<Host>().level(), 0, "{self:?}");
-                        kernel::end::<Host>(self.serial);
+                        kernel::end::<Host>();
                     }
                     Role::Worker => {
                         kernel::serve::<Host>(|_| enter(*parallel::shared_arguments::<Host>()))

@@ -7,8 +7,8 @@ use core::ptr::{self, NonNull};
 use super::environment::{KernelEnvironment, LaunchEnvironment};
 use super::{Gtid, Ident};
 use crate::gpu::{Axis, Gpu, Native};
-use crate::openmp::kernel::{self, Role, Work};
-use crate::openmp::place::{Place, Serial};
+use crate::openmp::kernel::{self, Role, Serial, Work};
+use crate::openmp::place::Place;
 use crate::openmp::reduction::Launch;
 use crate::openmp::stop::stop;
 
@@ -64,7 +64,18 @@ unsafe extern "C" fn __kmpc_target_init(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_target_deinit() {
     // SAFETY: this is the kernel's last call.
-    unsafe { kernel::end::<Native>(Place::current::<Native>().serial()) }
+    unsafe {
+        kernel::end::<Native>();
+        devicertl_discard(Place::address::<Native>());
+    }
+}
+
+unsafe extern "C" {
+    /// Tells the optimizer that nobody reads `word` again. The bitcode step defines it.
+    ///
+    /// Where every read of a thread's place was answered at compile time, the stores then go too,
+    /// and the kernel needs no shared memory.
+    fn devicertl_discard(word: *mut u16);
 }
 
 /// The kernels that run constructors and destructors never call `__kmpc_target_init`. The host puts
@@ -76,7 +87,7 @@ mod around_constructors {
 
     extern "C" fn start() {
         // SAFETY: the kernel has one thread.
-        unsafe { kernel::start::<Native>(Serial::OnAll, None) };
+        unsafe { kernel::start::<Native>(Serial::OnMain, None) };
     }
 
     #[unsafe(no_mangle)]
@@ -120,7 +131,7 @@ extern "C" fn __kmpc_global_thread_num(_: *const Ident) -> Gtid {
 
 #[unsafe(no_mangle)]
 extern "C" fn __kmpc_is_spmd_exec_mode() -> i8 {
-    (Place::current::<Native>().serial() != Serial::OnMain).into()
+    (!Place::current::<Native>().has_main_thread()).into()
 }
 
 #[unsafe(no_mangle)]

@@ -8,7 +8,7 @@ use crate::gpu::Native;
 use crate::openmp::context::Context;
 use crate::openmp::loops::fixed::{self, Share};
 use crate::openmp::loops::{Chunking, Count, Iterations, Schedule, dispatch, doacross, driven};
-use crate::openmp::place::Place;
+use crate::openmp::place::{Marks, Place};
 use crate::openmp::stop::stop;
 
 /// `monotonic` and `nonmonotonic`. Every schedule here is monotonic.
@@ -35,12 +35,12 @@ trait Index: Copy + Ord {
     fn up_to(self, higher: Self) -> Self::Count;
 
     #[inline(always)]
-    fn iterations(self, last: Self) -> Option<Iterations<Self::Count>> {
-        (self <= last).then(|| Iterations {
+    fn iterations(self, last: Self) -> Iterations<Self::Count> {
+        Iterations {
             first: self.bits(),
             span: self.up_to(last),
             headroom: last.up_to(Self::MAX),
-        })
+        }
     }
 
     /// This as a chunk size. One that is not positive counts as 1.
@@ -68,8 +68,10 @@ struct Bounds<'a, I> {
 
 impl<I: Index> Bounds<'_, I> {
     #[inline(always)]
-    fn split(self, share: impl FnOnce(Iterations<I::Count>) -> Share<I::Count>) {
-        let Some(iterations) = self.lower.iterations(*self.upper) else {
+    fn split(self, place: Place, share: impl FnOnce(Iterations<I::Count>) -> Share<I::Count>) {
+        // The compiler opens a composite's region only for a chunk that has iterations.
+        let has_some = place.has(Marks::COMPOSITE) || self.lower <= self.upper;
+        let Some(iterations) = has_some.then(|| self.lower.iterations(*self.upper)) else {
             // The bounds already say that there is no work.
             return *self.is_last = 0;
         };
@@ -90,7 +92,7 @@ impl<I: Index> Bounds<'_, I> {
             STATIC => None,
             _ => unknown_schedule(code),
         };
-        self.split(|iterations| {
+        self.split(gtid.place(), |iterations| {
             fixed::among_threads::<Native, _>(gtid.place(), iterations, length)
         });
     }
@@ -102,7 +104,9 @@ impl<I: Index> Bounds<'_, I> {
             DISTRIBUTE => None,
             _ => unknown_schedule(code),
         };
-        self.split(|iterations| fixed::among_teams::<Native, _>(gtid.place(), iterations, length));
+        self.split(gtid.place(), |iterations| {
+            fixed::among_teams::<Native, _>(gtid.place(), iterations, length)
+        });
     }
 
     #[inline(always)]
@@ -133,7 +137,10 @@ unsafe fn begin<I: Index>(gtid: Gtid, code: i32, lower: I, upper: I, chunk: I) {
         }
         _ => unknown_schedule(code),
     };
-    let (iterations, schedule) = (lower.iterations(upper), Schedule { chunking, chunk });
+    let (iterations, schedule) = (
+        (lower <= upper).then(|| lower.iterations(upper)),
+        Schedule { chunking, chunk },
+    );
     // SAFETY: every thread of the team runs the construct's code.
     unsafe { dispatch::begin::<Native, _>(gtid.place(), iterations, schedule, is_ordered) }
 }
@@ -318,13 +325,25 @@ entry_points!(narrow_unsigned, "4u", u32, u32);
 entry_points!(wide_signed, "8", i64, u64);
 entry_points!(wide_unsigned, "8u", u64, u64);
 
-// A static loop has no state, and a thread leaves a dynamic one when it is told that it is over.
+/// A static loop has no state. A reduction may follow, which gets no [`Gtid`] of its own.
 #[unsafe(no_mangle)]
-extern "C" fn __kmpc_for_static_fini(_: *const Ident, _: Gtid) {}
+unsafe extern "C" fn __kmpc_for_static_fini(_: *const Ident, gtid: Gtid) {
+    // SAFETY: the number is this thread's, from this region.
+    unsafe { gtid.place().assume::<Native>() }
+}
+
 #[unsafe(no_mangle)]
-extern "C" fn __kmpc_distribute_static_fini(_: *const Ident, _: Gtid) {}
+unsafe extern "C" fn __kmpc_distribute_static_fini(ident: *const Ident, gtid: Gtid) {
+    // SAFETY: as above.
+    unsafe { __kmpc_for_static_fini(ident, gtid) }
+}
+
+/// A thread has already left a dynamic loop when it was told that it is over.
 #[unsafe(no_mangle)]
-extern "C" fn __kmpc_dispatch_deinit(_: *const Ident, _: Gtid) {}
+unsafe extern "C" fn __kmpc_dispatch_deinit(ident: *const Ident, gtid: Gtid) {
+    // SAFETY: as above.
+    unsafe { __kmpc_for_static_fini(ident, gtid) }
+}
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_ordered(_: *const Ident, gtid: Gtid) {

@@ -125,8 +125,8 @@ unsafe fn parse_traits(space: u64, list: &[Trait]) -> Option<Traits> {
             HEAP_FALLBACK => Fallback::Heap,
             NULL_FALLBACK => Fallback::Null,
             ABORT_FALLBACK => Fallback::Abort,
-            // SAFETY: the caller's promise.
             ALLOCATOR_FALLBACK => {
+                // SAFETY: the caller's promise.
                 Fallback::Other(unsafe { Handle(value_of(FALLBACK_DATA)?).allocator() })
             }
             _ => return None,

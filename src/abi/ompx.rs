@@ -87,8 +87,8 @@ unsafe extern "C" fn ompx_shfl_down_sync_l(
     distance: u32,
     width: u32,
 ) -> u64 {
-    // SAFETY: the same requirement.
     let half = |bits: u64| {
+        // SAFETY: the same requirement.
         u64::from(unsafe { ompx_shfl_down_sync_i(lanes, bits as u32, distance, width) })
     };
     half(word) | half(word >> u32::BITS) << u32::BITS

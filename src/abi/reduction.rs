@@ -12,7 +12,7 @@ use super::Ident;
 use super::environment::LaunchEnvironment;
 use crate::collective::fold::{Operand, Recorded, Shift};
 use crate::gpu::{Gpu, Native};
-use crate::openmp::place::{Extent, Place};
+use crate::openmp::place::Extent;
 use crate::openmp::reduction;
 use crate::openmp::team::Team;
 
@@ -28,65 +28,60 @@ const COMBINE_EVEN_LANES: i16 = 2;
 /// Where each lane's word comes from. A plain distance is a shift of the whole warp.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-struct Route(u16);
+struct Route(i16);
 
 impl Route {
     /// The low bits are a shift's distance, or the warps of a gather.
     const COUNT_BITS: u32 = 7;
-    const IS_GATHER: u16 = 1 << 14;
-    const IS_WHOLE_BLOCK: u16 = 1 << Self::COUNT_BITS;
+    const IS_WHOLE_BLOCK: i16 = 1 << Self::COUNT_BITS;
 
     #[inline(always)]
     fn shift(shift: Shift) -> Self {
-        // The mask tells the optimizer that this is no gather.
-        let absent = (Native::warp_size() - shift.lanes) % Native::warp_size();
-        Self((absent << Self::COUNT_BITS | (shift.distance % Native::warp_size())) as u16)
+        let absent = Native::warp_size() - shift.lanes;
+        Self((absent << Self::COUNT_BITS | shift.distance) as i16 & i16::MAX)
     }
 
+    /// A gather is negative, which the optimizer can rule out from the range of a shift's numbers.
     #[inline(always)]
     fn gather(team: Team<Native>, warps: u32) -> Self {
-        let is_whole = u16::from(team.extent == Extent::Block) * Self::IS_WHOLE_BLOCK;
-        Self(Self::IS_GATHER | is_whole | (warps as u16 % Self::IS_WHOLE_BLOCK))
+        let is_whole = i16::from(team.extent == Extent::Block) * Self::IS_WHOLE_BLOCK;
+        Self(i16::MIN | is_whole | warps as i16 & (Self::IS_WHOLE_BLOCK - 1))
     }
 
+    /// Moves `word`, with `shifted` if this is a shift.
+    ///
     /// # Safety
     /// The threads that the route names make this call together.
     #[inline(always)]
-    unsafe fn carry(self, word: u64, is_wide: bool) -> u64 {
-        let count = u32::from(self.0) % (1 << Self::COUNT_BITS);
-        if self.0 & Self::IS_GATHER != 0 {
-            let team = Team::new(match self.0 & Self::IS_WHOLE_BLOCK {
-                0 => Extent::Leading,
-                _ => Extent::Block,
+    unsafe fn carry(self, word: u64, shifted: impl FnOnce(Shift) -> u64) -> u64 {
+        let bits = u32::from(self.0 as u16);
+        let count = bits % (1 << Self::COUNT_BITS);
+        if self.0 >= 0 {
+            let lanes = Native::warp_size() - (bits >> Self::COUNT_BITS);
+            return shifted(Shift {
+                lanes,
+                distance: count,
             });
-            // SAFETY: the caller's promise.
-            return unsafe { reduction::gather_word::<Native>(team, count, word) };
         }
-        let shift = Shift {
-            lanes: Native::warp_size() - (u32::from(self.0) >> Self::COUNT_BITS),
-            distance: count,
-        };
+        let team = Team::new(match self.0 & Self::IS_WHOLE_BLOCK {
+            0 => Extent::Leading,
+            _ => Extent::Block,
+        });
         // SAFETY: the caller's promise.
-        let half = |bits: u64| u64::from(unsafe { shift.word::<Native>(bits as u32) });
-        half(word)
-            | if is_wide {
-                half(word >> u32::BITS) << u32::BITS
-            } else {
-                0
-            }
+        unsafe { reduction::gather_word::<Native>(team, count, word) }
     }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_shuffle_int32(word: u32, route: Route, _width: i16) -> u32 {
     // SAFETY: the threads of a route run the callback together.
-    unsafe { route.carry(word.into(), false) as u32 }
+    unsafe { route.carry(word.into(), |shift| shift.word::<Native>(word).into()) as u32 }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_shuffle_int64(word: u64, route: Route, _width: i16) -> u64 {
     // SAFETY: as above.
-    unsafe { route.carry(word, true) }
+    unsafe { route.carry(word, |shift| shift.wide_word::<Native>(word)) }
 }
 
 /// A thread's variables, and in `records` the means to keep them in global memory.
@@ -154,7 +149,7 @@ unsafe extern "C" fn __kmpc_nvptx_parallel_reduce_nowait_v2(
         records: (),
     };
     // SAFETY: every thread of the team runs the construct's code.
-    unsafe { reduction::over_team::<Native>(Place::current::<Native>(), &mut variables) }.into()
+    unsafe { reduction::over_team::<Native>(&mut variables) }.into()
 }
 
 #[unsafe(no_mangle)]
@@ -184,8 +179,7 @@ unsafe extern "C" fn __kmpc_nvptx_teams_reduce_nowait_v2(
         records,
     };
     // SAFETY: all threads that run the teams region call this at its end.
-    unsafe { reduction::over_league::<Native>(Place::current::<Native>(), &mut variables, count) }
-        .into()
+    unsafe { reduction::over_league::<Native>(&mut variables, count) }.into()
 }
 
 #[unsafe(no_mangle)]

@@ -79,6 +79,16 @@ impl Shift {
         // SAFETY: the mask names the lanes that the caller vouches for.
         unsafe { G::shuffle_down(G::Lanes::first(self.lanes), word, self.distance) }
     }
+
+    /// As [`Shift::word`], for 64 bits.
+    ///
+    /// # Safety
+    /// As for [`Shift::word`].
+    #[inline]
+    pub unsafe fn wide_word<G: Gpu>(self, word: u64) -> u64 {
+        // SAFETY: the caller's promise.
+        G::map_halves(word, |half| unsafe { self.word::<G>(half) })
+    }
 }
 
 /// The shared memory that [`gather_word`] borrows.
@@ -160,7 +170,7 @@ pub unsafe fn team_fold<G: Gpu, T: Group>(team: T, operand: &mut impl Operand<T>
         unsafe { warp_fold::<G, T>(operand, lane, width.min(holders - (rank - lane))) };
     }
     if holders > width {
-        let warps = holders.div_ceil(width);
+        let warps = (holders - 1) / width + 1;
         // SAFETY: `holders` is uniform, so all members gather. The ranks below `warps` share warp 0.
         unsafe {
             operand.gather(team, warps);

@@ -6,7 +6,7 @@ use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::intern::{self, NAME_BITS};
 use super::loops::{Chunking, Schedule};
-use super::place::{Extent, Marks, Place, Serial};
+use super::place::{Extent, Marks, Place};
 use super::state::{shared_state, thread};
 use super::team::main_thread;
 use crate::gpu::Gpu;
@@ -71,7 +71,7 @@ impl Context {
     #[inline(always)]
     pub fn current<G: Gpu>() -> Self {
         let place = Place::current::<G>();
-        let is_worker = place.serial() == Serial::OnMain && place.outer_extent() != Extent::Alone;
+        let is_worker = place.has_main_thread() && place.outer_extent() != Extent::Alone;
         // Workers inherit by looking at the main thread, so a fork has nothing to copy.
         let inherited = || {
             let main = main_thread::<G>();

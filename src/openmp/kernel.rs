@@ -5,7 +5,7 @@ use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::memory::pool;
-use super::place::{Extent, Marks, Place, Serial};
+use super::place::{Extent, Marks, Place};
 use super::reduction::{self, Launch};
 use super::state::{shared_state, thread};
 use super::team::{ARRIVALS, TEAM_SIZE, main_thread, renumber, workers};
@@ -18,6 +18,17 @@ shared_state! {
 
 /// Names a parallel region to the workers. The runtime only passes it on.
 pub type Work = NonNull<c_void>;
+
+/// How a kernel runs the code outside its parallel regions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Serial {
+    /// One main thread runs it, and hands regions to workers.
+    OnMain,
+    /// Every thread runs it, redundantly. It sets no control variable and creates no task.
+    OnAll,
+    /// As `OnAll`, and it only leads up to one parallel construct.
+    Prologue,
+}
 
 /// What a thread does after the kernel's start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +49,10 @@ pub enum Role {
 pub unsafe fn start<G: Gpu>(serial: Serial, launch: Option<Launch>) -> Role {
     // Always marking a main thread's kernel makes the place of its workers a constant.
     let is_renumbered = launch.is_some() || serial == Serial::OnMain;
-    let place = Place::initial(serial).with(Marks::RENUMBERED, is_renumbered);
+    let place = Place::initial(Marks::empty())
+        .with(Marks::REDUNDANT, serial != Serial::OnMain)
+        .with(Marks::PROLOGUE, serial == Serial::Prologue)
+        .with(Marks::RENUMBERED, is_renumbered);
     let leader = match serial {
         Serial::OnMain => main_thread::<G>(),
         _ => 0,
@@ -81,8 +95,8 @@ pub(super) fn reset_team<G: Gpu>() {
 /// # Safety
 /// No parallel region is running.
 #[inline(always)]
-pub unsafe fn end<G: Gpu>(serial: Serial) {
-    if serial == Serial::OnMain {
+pub unsafe fn end<G: Gpu>() {
+    if Place::current::<G>().has_main_thread() {
         WORK.get::<G>().store(ptr::null_mut(), Relaxed);
         // SAFETY: the workers are waiting for work, or have exited.
         // CONVERGENCE: the main thread, and the workers in their loop. Publishes the null.
@@ -118,8 +132,7 @@ pub fn next_work<G: Gpu>() -> Option<(Work, bool)> {
 /// The place of a worker in a region.
 #[inline(always)]
 pub fn worker_place() -> Place {
-    let main = Place::initial(Serial::OnMain).with(Marks::RENUMBERED, true);
-    main.enter(Extent::Leading)
+    Place::initial(Marks::RENUMBERED).enter(Extent::Leading)
 }
 
 /// A worker's life: it runs each region that it is a member of, until the kernel ends.

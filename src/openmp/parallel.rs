@@ -9,7 +9,7 @@ use super::context::Context;
 use super::kernel::{self, Work};
 use super::loops::{ring, stripes};
 use super::memory::stack;
-use super::place::{Extent, Marks, Place, Serial};
+use super::place::{Extent, Marks, Place};
 use super::state::{block_size, shared_state, thread};
 use super::stop::{Checks, stop};
 use super::team::{TEAM_SIZE, workers};
@@ -52,19 +52,19 @@ pub fn shared_arguments<G: Gpu>() -> *mut u64 {
 #[inline(always)]
 pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place, &[u64])) {
     let saved = Place::current::<G>();
+    let outer = known.with_those_of(saved, GAINED);
     let is_outermost = known.level() == 0;
-    let outer = match known.serial() {
-        // `distribute` has had its say since `known` was taken.
-        Serial::Prologue if is_outermost => saved,
-        _ => known.with_those_of(saved, GAINED),
+    let spans_block = is_outermost && !known.has_main_thread();
+    let context = if spans_block {
+        None
+    } else {
+        Context::own::<G>(outer)
     };
-    let context = Context::own::<G>(outer);
     let wanted = match context {
         Some(context) => context.team_size(region.threads),
         None => region.threads,
     };
 
-    let spans_block = is_outermost && known.serial() != Serial::OnMain;
     if is_outermost && !spans_block && !known.has(Marks::NO_WORKERS) {
         let size = wanted.map_or(workers::<G>(), |wanted| wanted.min(workers::<G>()));
         if let Some(work) = region.work.filter(|_| size > 1) {
@@ -89,11 +89,11 @@ pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place
         _ => (Extent::Block, block_size::<G>()),
     };
     // Nothing but loop bounds comes before, between or after the regions of a composite.
-    let is_composite = is_outermost && outer.serial() == Serial::Composite;
+    let is_composite = spans_block && region.work.is_none() && saved.has(Marks::COMPOSITE);
     let has_barriers = spans_block && !(is_composite && extent == Extent::Block);
     if has_barriers {
         if thread::<G>() == 0 {
-            if known.serial() != Serial::OnAll {
+            if known.has(Marks::PROLOGUE) {
                 kernel::reset_team::<G>();
             }
             ring::reset::<G>();
@@ -110,14 +110,11 @@ pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place
         if let Some(context) = context {
             context.of_implicit_task().overwrite::<G>();
         }
-        let has_stripes = is_composite && outer.has(Marks::STRIPED);
+        let has_stripes = is_composite && saved.has(Marks::STRIPED);
         // The body can walk the stripes itself only if it has a thread for each of their iterations.
         let walks_stripes = has_stripes && extent == Extent::Block;
-        let inner = outer.enter(extent);
-        let inner = match is_outermost {
-            true => inner.with(Marks::STRIPED, walks_stripes),
-            false => inner,
-        };
+        let inner = outer.enter(extent).with(Marks::COMPOSITE, is_composite);
+        let inner = inner.with(Marks::STRIPED, walks_stripes);
         let mut rounds = stripes::Rounds::new::<G>(region.arguments, has_stripes, walks_stripes);
         loop {
             inner.take::<G>();

@@ -5,24 +5,11 @@
 
 use bitflags::bitflags;
 
-use super::state::shared_state;
+use super::state::{shared_state, thread};
 use crate::gpu::Gpu;
 
 shared_state! {
     static PLACES: PerThread<u16>;
-}
-
-/// How a kernel runs the code outside its parallel regions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Serial {
-    /// One main thread runs it, and hands regions to workers.
-    OnMain,
-    /// Every thread runs it, redundantly.
-    OnAll,
-    /// As `OnAll`, and the compiler promises that it only leads up to one parallel construct.
-    Prologue,
-    /// As `Prologue`, and the construct has turned out to be `distribute parallel for`.
-    Composite,
 }
 
 /// The threads of a team.
@@ -37,15 +24,21 @@ pub enum Extent {
 }
 
 bitflags! {
-    /// The single bits of a [`Place`].
+    /// The single bits of a [`Place`]. Marks that cannot apply at the same time share one.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Marks: u16 {
+        /// Every thread runs the kernel's serial code, not one main thread.
+        const REDUNDANT = 1;
+        /// The thread is in `distribute parallel for`, and in no region inside that.
+        const COMPOSITE = 1 << 1;
         /// The team's number is a variable, not the block's position.
         const RENUMBERED = 1 << 4;
-        /// In a [`Serial::Composite`] kernel: the team's range stands for every chunk that it owns.
+        /// With `COMPOSITE`: the team's range stands for every chunk that it owns.
         const STRIPED = 1 << 5;
         /// In any other outermost region: the thread has begun to count the team's loops.
         const COUNTS_LOOPS = 1 << 5;
+        /// In other redundant serial code: it only leads up to one parallel construct.
+        const PROLOGUE = 1 << 5;
         /// On a main thread: the block's other threads are not waiting for work.
         const NO_WORKERS = 1 << 5;
         /// The thread's context is set.
@@ -55,7 +48,6 @@ bitflags! {
     }
 }
 
-const SERIAL_BITS: u16 = 0b11;
 const EXTENT_SHIFT: u32 = 2;
 const EXTENT_BITS: u16 = 0b11 << EXTENT_SHIFT;
 const LEVEL_SHIFT: u32 = 8;
@@ -72,8 +64,8 @@ impl Place {
 
     /// Outside every parallel region.
     #[inline(always)]
-    pub fn initial(serial: Serial) -> Self {
-        Self(serial as u16)
+    pub fn initial(marks: Marks) -> Self {
+        Self(marks.bits())
     }
 
     /// The caller's place.
@@ -100,15 +92,17 @@ impl Place {
         u32::from(self.0 >> LEVEL_SHIFT)
     }
 
-    /// How the kernel runs serial code.
+    /// Whether the kernel has a main thread, which alone runs its serial code.
     #[inline(always)]
-    pub fn serial(self) -> Serial {
-        match self.0 & SERIAL_BITS {
-            0 => Serial::OnMain,
-            1 => Serial::OnAll,
-            2 => Serial::Prologue,
-            _ => Serial::Composite,
-        }
+    pub fn has_main_thread(self) -> bool {
+        !self.has(Marks::REDUNDANT)
+    }
+
+    /// Whether the thread is in serial code that only leads up to one parallel construct.
+    #[inline(always)]
+    pub fn is_in_prologue(self) -> bool {
+        let is_marked = self.has(Marks::REDUNDANT | Marks::PROLOGUE);
+        self.level() == 0 && is_marked && !self.has(Marks::COMPOSITE)
     }
 
     /// The threads of the outermost region. Outside it, a thread is alone.
@@ -119,12 +113,6 @@ impl Place {
             1 => Extent::Block,
             _ => Extent::Leading,
         }
-    }
-
-    /// Whether the thread is in the region of `distribute parallel for`, and no deeper.
-    #[inline(always)]
-    pub fn is_in_composite(self) -> bool {
-        self.level() == 1 && self.serial() == Serial::Composite
     }
 
     /// Whether all of `marks` are set.
@@ -145,10 +133,22 @@ impl Place {
         Self(self.0 & !marks.bits() | other.0 & marks.bits())
     }
 
-    /// This place, in a kernel of another kind.
+    /// Tells the optimizer that the caller is still at this place, but for marks that come and go.
+    ///
+    /// # Safety
+    /// It is.
     #[inline(always)]
-    pub fn with_serial(self, serial: Serial) -> Self {
-        Self(self.0 & !SERIAL_BITS | serial as u16)
+    pub unsafe fn assume<G: Gpu>(self) {
+        let passing = Marks::COMPOSITE | Marks::STRIPED | Marks::HAS_CONTEXT | Marks::HAS_STACK;
+        let lasting = |place: Self| place.with(passing, false);
+        // SAFETY: the caller's promise.
+        unsafe { core::hint::assert_unchecked(lasting(Self::current::<G>()) == lasting(self)) }
+    }
+
+    /// The address of the caller's place.
+    #[inline(always)]
+    pub fn address<G: Gpu>() -> *mut u16 {
+        PLACES.of::<G>(thread::<G>())
     }
 
     /// The place inside a region that is opened here. Only an outermost one has an `extent`.

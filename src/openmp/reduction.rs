@@ -3,7 +3,7 @@
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 
-use super::place::{Extent, Marks, Place, Serial};
+use super::place::{Extent, Marks, Place};
 use super::state::shared_state;
 use super::team::{self, Team, league_size};
 use crate::collective::fold::{self, GatherScratch, Group, Operand, Recorded, Tally};
@@ -76,12 +76,15 @@ pub unsafe fn gather_word<G: Gpu>(team: Team<G>, warps: u32, word: u64) -> u64 {
 /// # Safety
 /// All members make this call together.
 #[inline(always)]
-pub unsafe fn over_team<G: Gpu>(place: Place, operand: &mut impl Operand<Team<G>>) -> bool {
+pub unsafe fn over_team<G: Gpu>(operand: &mut impl Operand<Team<G>>) -> bool {
+    let place = Place::current::<G>();
     let team = Team::<G>::innermost(place);
     if team.extent != Extent::Alone {
         // SAFETY: the caller's promise.
         unsafe { fold::team_fold::<G, _>(team, operand, team.size()) };
     }
+    // The optimizer forgets memory at a barrier. This store reminds it, and mostly dies afterwards.
+    place.take::<G>();
     team.rank() == 0
 }
 
@@ -93,11 +96,8 @@ pub unsafe fn over_team<G: Gpu>(place: Place, operand: &mut impl Operand<Team<G>
 /// # Safety
 /// Those threads all make this call, once, in a kernel that was started with a [`Launch`] of `records`.
 #[inline(always)]
-pub unsafe fn over_league<G: Gpu>(
-    place: Place,
-    operand: &mut impl Recorded<Team<G>>,
-    records: u32,
-) -> bool {
+pub unsafe fn over_league<G: Gpu>(operand: &mut impl Recorded<Team<G>>, records: u32) -> bool {
+    let place = Place::current::<G>();
     let tally = Tally {
         team: team::team_number::<G>(place.with(Marks::RENUMBERED, true)),
         teams: league_size::<G>(),
@@ -106,13 +106,16 @@ pub unsafe fn over_league<G: Gpu>(
         finished: unsafe { &(*counters::<G>()).finished },
     };
     // SAFETY: the team is the threads that the caller vouches for.
-    unsafe {
-        if place.serial() == Serial::OnMain {
+    let has_total = unsafe {
+        if place.has_main_thread() {
             fold::grid_fold::<G, _>(Team::new(Extent::Alone), operand, tally, |is_last| is_last)
         } else {
             // CONVERGENCE: the whole block. Extends thread 0's view of the records to the others.
             let announce = |is_last| G::sync_block_any(is_last);
             fold::grid_fold::<G, _>(Team::new(Extent::Block), operand, tally, announce)
         }
-    }
+    };
+    // As in `over_team`.
+    place.take::<G>();
+    has_total
 }

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use super::place::{Extent, Marks, Place, Serial};
+use super::place::{Extent, Marks, Place};
 use super::state::{block_size, shared_state, thread};
 use crate::collective::fold::Group;
 use crate::gpu::{Axis, Gpu, LaneMask, MAX_BLOCK_WARPS, Scope};
@@ -156,7 +156,7 @@ pub fn workers<G: Gpu>() -> u32 {
     block_size::<G>().saturating_sub(G::warp_size())
 }
 
-/// The thread that runs serial code in a [`Serial::OnMain`] kernel. No worker shares its warp.
+/// The thread that runs serial code in a kernel that has one. No worker shares its warp.
 #[inline(always)]
 pub fn main_thread<G: Gpu>() -> u32 {
     (block_size::<G>() - 1) & !(G::warp_size() - 1)
@@ -165,9 +165,9 @@ pub fn main_thread<G: Gpu>() -> u32 {
 /// The most threads that a region of this kernel can have.
 #[inline(always)]
 pub fn thread_limit<G: Gpu>(place: Place) -> u32 {
-    match place.serial() {
-        Serial::OnMain => workers::<G>().max(1),
-        _ => block_size::<G>(),
+    match place.has_main_thread() {
+        true => workers::<G>().max(1),
+        false => block_size::<G>(),
     }
 }
 

@@ -79,7 +79,10 @@ fn cargo_trials() -> Vec<Trial> {
         ),
         trial("cargo/clippy-device", clippy_for_devices),
         cargo("cargo/doc", "doc --workspace --no-deps --lib"),
-        cargo("cargo/test", "test --workspace --all-features --no-fail-fast"),
+        cargo(
+            "cargo/test",
+            "test --workspace --all-features --no-fail-fast",
+        ),
     ]
 }
 

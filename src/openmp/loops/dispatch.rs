@@ -114,7 +114,7 @@ pub unsafe fn begin<G: Gpu, C: Count>(
     is_ordered: bool,
 ) {
     let team = Team::<G>::innermost(place);
-    if place.is_in_composite() {
+    if place.has(Marks::COMPOSITE) {
         // SAFETY: the caller's promise, and the construct's code is the same for all.
         return unsafe { begin_composite(place, team, iterations, schedule) };
     }
@@ -182,7 +182,7 @@ unsafe fn begin_composite<G: Gpu, C: Count>(
             shared.progress.keeper = AtomicU32::new(keeper);
         }
         // SAFETY: the others are between the two barriers, and the variable fits any index type.
-        unsafe { composite_loop::<G, C>().write_volatile(shared) };
+        unsafe { composite_loop::<G, C>().write(shared) };
     }
     // SAFETY: the caller's promise.
     // CONVERGENCE: all members. Publishes the loop.
@@ -201,7 +201,7 @@ fn composite_loop<G: Gpu, C>() -> *mut Loop<C> {
 #[inline(always)]
 pub unsafe fn next<G: Gpu, C: Count>(place: Place) -> Option<Assignment<C>> {
     let team = Team::<G>::innermost(place);
-    if place.is_in_composite() {
+    if place.has(Marks::COMPOSITE) {
         // SAFETY: `begin_composite` has published the loop, which stays until all members are done.
         return next_of_composite(team, unsafe { &*composite_loop::<G, C>() });
     }

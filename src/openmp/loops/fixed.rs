@@ -3,7 +3,7 @@
 use super::{Chunk, Count, Iterations, divide, stripes};
 use crate::collective::fold::Group;
 use crate::gpu::Gpu;
-use crate::openmp::place::{Marks, Place, Serial};
+use crate::openmp::place::{Marks, Place};
 use crate::openmp::state::{block_size, thread};
 use crate::openmp::stop::stop;
 use crate::openmp::team::{Team, league_size, team_number};
@@ -23,105 +23,99 @@ pub struct Share<C> {
 }
 
 impl<C: Count> Share<C> {
-    #[inline(always)]
-    pub(super) fn none(span: C) -> Self {
-        let (start, end) = (span + C::ONE, span);
-        Self {
-            chunk: Chunk { start, end },
-            stride: C::ONE,
-            is_last: false,
-        }
-    }
-
     /// A share of one chunk. Its stride leads to just past the loop's end.
     #[inline(always)]
-    pub(super) fn only(chunk: Chunk<C>, span: C) -> Self {
+    pub(super) fn only(chunk: Chunk<C>, span: C, is_last: bool) -> Self {
+        let stride = (span + C::ONE).wrapping_sub(chunk.start);
         Self {
             chunk,
-            stride: span + C::ONE - chunk.start,
-            is_last: chunk.end == span,
+            stride,
+            is_last,
         }
     }
 }
 
 /// The chunk of participant `rank`, when each of `size` gets one and they differ by at most 1.
+/// One that has no iteration starts just past the loop's end.
 #[inline(always)]
-pub(super) fn block<C: Count>(span: C, rank: u32, size: u32) -> Option<Chunk<C>> {
+pub(super) fn block<C: Count>(span: C, rank: u32, size: u32) -> Chunk<C> {
     let rank = C::from(rank);
-    // The participants up to `last_long` get `short` + 1 iterations.
-    let (short, last_long) = divide(span, C::from(size));
-    let start = rank * short + rank.min(last_long + C::ONE);
-    let length = short + C::from(u32::from(rank <= last_long));
-    (length != C::ZERO).then(|| Chunk {
-        start,
-        end: start + (length - C::ONE),
-    })
+    let (short, longer) = divide(span + C::ONE, C::from(size));
+    let start = rank * short + rank.min(longer);
+    let end = start + short - C::from(u32::from(rank >= longer));
+    Chunk { start, end }
 }
 
 #[inline(always)]
 fn blocked<C: Count>(span: C, rank: u32, size: u32) -> Share<C> {
-    block(span, rank, size).map_or(Share::none(span), |chunk| Share::only(chunk, span))
+    let chunk = block(span, rank, size);
+    Share::only(chunk, span, chunk.end == span && chunk.start <= span)
 }
 
-/// The share of participant `rank` when chunks of `length` go to `size` participants in turn.
-/// `None` if no stride can take it through its chunks without overflowing.
-#[inline(always)]
-pub(super) fn cyclic<C: Count>(
-    iterations: Iterations<C>,
-    length: C,
-    rank: u32,
-    size: u32,
-) -> Option<Share<C>> {
-    let Iterations { span, headroom, .. } = iterations;
-    let is_last = divide(divide(span, length).0, C::from(size)).1 == C::from(rank);
-    let stride = length.checked_mul(C::from(size));
-    if let Some(stride) = stride.filter(|&stride| stride <= headroom) {
-        let start = C::from(rank) * length;
-        let end = start + (length - C::ONE);
-        let chunk = Chunk { start, end };
-        return Some(Share {
-            chunk,
-            stride,
-            is_last,
-        });
-    }
+/// Chunks of `length` that go to the participants in turn.
+#[derive(Clone, Copy)]
+pub(super) struct Cycle<C> {
+    pub length: C,
+    /// From one of a participant's chunks to its next, unless that overflows.
+    pub stride: Option<C>,
+    /// Whether the loop is a team's part of a longer one.
+    pub is_part: bool,
+}
 
-    let Some(start) = length
-        .checked_mul(C::from(rank))
-        .filter(|&start| start <= span)
-    else {
-        return Some(Share::none(span));
-    };
-    let end = start + (length - C::ONE).min(span - start);
-    let chunk = Chunk { start, end };
-    match stride.filter(|&stride| stride <= span - start) {
-        None => Some(Share::only(chunk, span)),
-        Some(stride) => {
-            let overshoot = stride - divide(span - start, stride).1;
-            (overshoot <= headroom).then_some(Share {
-                chunk,
-                stride,
-                is_last,
-            })
+impl<C: Count> Cycle<C> {
+    #[inline(always)]
+    pub fn new(length: C, participants: u32, is_part: bool) -> Self {
+        let stride = length.checked_mul(C::from(participants));
+        Self {
+            length,
+            stride,
+            is_part,
         }
     }
+
+    #[inline(always)]
+    fn safe_stride(self, iterations: Iterations<C>) -> Option<C> {
+        iterations.safe_stride(self.stride, self.length, self.is_part)
+    }
+
+    /// The share of participant `rank`, and whether it has all its chunks. If the step to the second
+    /// could overflow the index, it has only the first.
+    #[inline(always)]
+    pub fn share(self, iterations: Iterations<C>, rank: u32) -> (Share<C>, bool) {
+        let (length, span, rank) = (self.length, iterations.span, C::from(rank));
+        let span_of_last_turn = self.stride.map_or(span, |stride| divide(span, stride).1);
+        let is_last = divide(span_of_last_turn, length).0 == rank;
+        if let Some(stride) = self.safe_stride(iterations) {
+            let start = rank * length;
+            let end = start + (length - C::ONE);
+            return (
+                Share {
+                    chunk: Chunk { start, end },
+                    stride,
+                    is_last,
+                },
+                true,
+            );
+        }
+        core::hint::cold_path();
+        let past_end = span + C::ONE;
+        let start = length
+            .checked_mul(rank)
+            .map_or(past_end, |start| start.min(past_end));
+        let end = start + length.min(past_end - start) - C::ONE;
+        let is_whole = self.stride.is_none_or(|stride| stride >= past_end - start);
+        (Share::only(Chunk { start, end }, span, is_last), is_whole)
+    }
 }
 
 #[inline(always)]
-fn cyclic_or_stop<G: Gpu, C: Count>(
-    iterations: Iterations<C>,
-    length: C,
-    rank: u32,
-    size: u32,
-) -> Share<C> {
-    cyclic(iterations, length, rank, size).unwrap_or_else(|| {
-        stop!(
-            G,
-            "a static schedule with a chunk size of %llu overflows the index of its loop; "
-            "use a wider index or schedule(static)",
-            length.into()
-        )
-    })
+fn overflow<G: Gpu>(length: u64) -> ! {
+    stop!(
+        G,
+        "a static schedule with a chunk size of %llu overflows the index of its loop; "
+        "use a wider index or schedule(static)",
+        length
+    )
 }
 
 /// The calling thread's share of a `for` loop with a static schedule.
@@ -131,23 +125,40 @@ pub fn among_threads<G: Gpu, C: Count>(
     iterations: Iterations<C>,
     length: Option<C>,
 ) -> Share<C> {
-    if place.is_in_composite() && place.has(Marks::STRIPED) {
-        return stripes::thread_share::<G, C>(iterations, length);
-    }
     let team = Team::<G>::innermost(place);
-    let (rank, size) = (team.rank(), team.size());
-    match length {
-        Some(length) => cyclic_or_stop::<G, C>(iterations, length, rank, size),
-        None if place.is_in_composite() && iterations.span >= C::from(size) => {
-            // The order of the blocks is free, so the last can go to the thread that is to copy out.
-            let keeper = last_keeper(iterations.span, size);
-            blocked(
-                iterations.span,
-                divide(rank + size - 1 - keeper, size).1,
-                size,
-            )
+    let (rank, size, span) = (team.rank(), team.size(), iterations.span);
+    let is_composite = place.has(Marks::COMPOSITE);
+    let is_striped = is_composite && place.has(Marks::STRIPED);
+    let Some(length) = length else {
+        let span = if is_striped {
+            stripes::take_first_only::<G, C>(span)
+        } else {
+            span
+        };
+        // The order of the blocks is free, so the last can go to the thread that is to copy out.
+        let rank = match is_composite && span >= C::from(size) {
+            true => divide(rank + size - 1 - last_keeper(span, size), size).1,
+            false => rank,
+        };
+        return blocked(span, rank, size);
+    };
+
+    let cycle = match is_striped {
+        true => stripes::cycle::<G, C>(length),
+        false => Cycle::new(length, size, is_composite),
+    };
+    if cycle.safe_stride(iterations).is_none() {
+        if is_striped {
+            stripes::take_first_only::<G, C>(span);
+        } else if !is_composite && iterations.has_short_chunks(length, false) {
+            // Such a loop is far longer than its stride. Knowing that here keeps the code short.
+            overflow::<G>(length.into());
         }
-        None => blocked(iterations.span, rank, size),
+    }
+    match cycle.share(iterations, rank) {
+        (share, _) if is_striped => stripes::confine::<G, C>(share, cycle.length, span),
+        (share, true) => share,
+        (_, false) => overflow::<G>(length.into()),
     }
 }
 
@@ -168,17 +179,18 @@ pub fn among_teams<G: Gpu, C: Count>(
     length: Option<C>,
 ) -> Share<C> {
     let (team, teams, span) = (team_number::<G>(place), league_size::<G>(), iterations.span);
-    let is_composite = place.level() == 0 && place.serial() == Serial::Prologue;
+    let is_composite = place.is_in_prologue();
     let is_striped = is_composite && length == Some(C::from(block_size::<G>()));
     let mut share = match length {
-        Some(_) if is_striped => stripes::team_share::<G, C>(span, team),
-        Some(length) => cyclic_or_stop::<G, C>(iterations, length, team, teams),
+        Some(length) => match Cycle::new(length, teams, false).share(iterations, team) {
+            (share, _) if is_striped => stripes::widen(share, span),
+            (share, true) => share,
+            (_, false) => overflow::<G>(length.into()),
+        },
         None => blocked(span, team, teams),
     };
     if is_composite {
-        let composite = place.with_serial(Serial::Composite);
-        let current = Place::current::<G>();
-        let composite = composite.with_those_of(current, Marks::HAS_STACK | Marks::HAS_CONTEXT);
+        let composite = Place::current::<G>().with(Marks::COMPOSITE, true);
         composite.with(Marks::STRIPED, is_striped).take::<G>();
 
         let span_of_last_chunk = match length {

@@ -13,6 +13,8 @@ pub(super) mod stripes;
 
 use core::ops::{Add, Div, Mul, Rem, Shl, Shr, Sub};
 
+use crate::gpu::MAX_BLOCK_THREADS;
+
 /// An unsigned integer as wide as a loop's index.
 pub trait Count:
     Copy
@@ -35,6 +37,8 @@ pub trait Count:
     fn truncate(value: u64) -> Self;
     /// The sum's low bits.
     fn wrapping_add(self, other: Self) -> Self;
+    /// The difference's low bits.
+    fn wrapping_sub(self, other: Self) -> Self;
     /// The product, unless it overflows.
     fn checked_mul(self, other: Self) -> Option<Self>;
 }
@@ -51,6 +55,10 @@ macro_rules! count {
             #[inline(always)]
             fn wrapping_add(self, other: Self) -> Self {
                 self.wrapping_add(other)
+            }
+            #[inline(always)]
+            fn wrapping_sub(self, other: Self) -> Self {
+                self.wrapping_sub(other)
             }
             #[inline(always)]
             fn checked_mul(self, other: Self) -> Option<Self> {
@@ -70,6 +78,27 @@ pub struct Iterations<C> {
     pub span: C,
     /// How far above the last index its type goes on. At least 1.
     pub headroom: C,
+}
+
+/// The longest chunk that counts as short.
+const SHORT_CHUNK: u32 = MAX_BLOCK_THREADS as u32;
+
+impl<C: Count> Iterations<C> {
+    /// `stride`, if the index can take that step from any iteration, in chunks of `length`.
+    ///
+    /// A 64-bit loop from zero, or a part of one, never gets near its type's end in short chunks:
+    /// that takes 2^52 of them. Saying so here lets the optimizer drop the caller's other path.
+    #[inline(always)]
+    fn safe_stride(self, stride: Option<C>, length: C, is_part: bool) -> Option<C> {
+        let is_endless =
+            size_of::<C>() == size_of::<u64>() && self.has_short_chunks(length, is_part);
+        stride.filter(|&stride| is_endless || stride <= self.headroom)
+    }
+
+    #[inline(always)]
+    fn has_short_chunks(self, length: C, is_part: bool) -> bool {
+        (is_part || self.first == C::ZERO) && length <= C::from(SHORT_CHUNK)
+    }
 }
 
 /// Consecutive iterations, as the offsets of the first and the last.

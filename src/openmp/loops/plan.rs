@@ -162,7 +162,7 @@ impl<C: Count> Plan<C> {
     #[inline(always)]
     pub fn chunk(&self, ticket: u32) -> Option<Chunk<C>> {
         match self.shape {
-            Shape::Blocks => fixed::block(self.span, ticket, self.length.into() as u32),
+            Shape::Blocks => Some(fixed::block(self.span, ticket, self.length.into() as u32)),
             _ => self.claimed_chunk(ticket),
         }
     }

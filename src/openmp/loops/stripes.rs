@@ -8,11 +8,11 @@
 //!
 //! An inner schedule that cannot step so takes the first stripe only, and the region is run again.
 
-use super::fixed::Share;
-use super::{Chunk, Count, Iterations, divide};
+use super::fixed::{Cycle, Share};
+use super::{Chunk, Count};
 use crate::gpu::Gpu;
 use crate::openmp::place::{Marks, Place};
-use crate::openmp::state::{block_size, thread};
+use crate::openmp::state::block_size;
 use crate::openmp::team::league_size;
 
 /// The distance from one of a team's stripes to its next.
@@ -21,16 +21,17 @@ pub(super) fn period<G: Gpu>() -> u64 {
     u64::from(block_size::<G>()) * u64::from(league_size::<G>())
 }
 
-/// The range that stands for all stripes of `team`.
+/// Turns a team's `share` into the range that stands for all its stripes.
 #[inline(always)]
-pub(super) fn team_share<G: Gpu, C: Count>(span: C, team: u32) -> Share<C> {
-    let start = u64::from(team) * u64::from(block_size::<G>());
-    let start = C::truncate(start.min(span.into() + 1));
-    let last_stripe = divide(span, C::from(block_size::<G>())).0;
-    Share {
-        is_last: divide(last_stripe, C::from(league_size::<G>())).1 == C::from(team),
-        ..Share::only(Chunk { start, end: span }, span)
-    }
+pub(super) fn widen<C: Count>(share: Share<C>, span: C) -> Share<C> {
+    Share::only(
+        Chunk {
+            end: span,
+            ..share.chunk
+        },
+        span,
+        share.is_last,
+    )
 }
 
 /// Asks for the region to be run again for the next stripe, and gives the span of this one.
@@ -42,38 +43,33 @@ pub(super) fn take_first_only<G: Gpu, C: Count>(span: C) -> C {
     span.min(C::from(block_size::<G>() - 1))
 }
 
-/// The calling thread's share of a striped range, under a static schedule.
+/// Chunks of `length` within each stripe. There are as many threads as a stripe has iterations, so
+/// none has more than one chunk in each.
 #[inline(always)]
-pub(super) fn thread_share<G: Gpu, C: Count>(
-    iterations: Iterations<C>,
-    length: Option<C>,
-) -> Share<C> {
-    let (rank, width) = (C::from(thread::<G>()), C::from(block_size::<G>()));
-    let (span, period) = (iterations.span, period::<G>());
-    // With as many threads as a stripe has iterations, none has more than one chunk in each.
-    let step = length.map_or(C::ONE, |length| length.min(width));
-    let start = rank * step;
-    let chunk_up_to = |last: C| Chunk {
-        start,
-        end: last.min(start + (step - C::ONE)),
-    };
+pub(super) fn cycle<G: Gpu, C: Count>(length: C) -> Cycle<C> {
+    let width = C::from(block_size::<G>());
+    Cycle {
+        length: length.min(width),
+        ..Cycle::new(width, league_size::<G>(), true)
+    }
+}
 
-    if length.is_none() || period > iterations.headroom.into() {
-        let last = take_first_only::<G, C>(span);
-        return match start <= last {
-            true => Share::only(chunk_up_to(last), span),
-            false => Share::none(span),
-        };
-    }
-    if length != Some(C::ONE) && start >= width {
-        return Share::none(span);
-    }
-    let stride = C::truncate(period);
-    Share {
-        chunk: chunk_up_to(width - C::ONE),
-        stride,
-        is_last: divide(divide(span, stride).1, step).0 == rank,
-    }
+/// Keeps a thread's `share` of a [`cycle`] within the stripes.
+#[inline(always)]
+pub(super) fn confine<G: Gpu, C: Count>(share: Share<C>, length: C, span: C) -> Share<C> {
+    let (Chunk { start, end }, width) = (share.chunk, C::from(block_size::<G>()));
+    let chunk = match start < width {
+        _ if length == C::ONE => share.chunk,
+        true => Chunk {
+            start,
+            end: end.min(width - C::ONE),
+        },
+        false => Chunk {
+            start: span + C::ONE,
+            end: span,
+        },
+    };
+    Share { chunk, ..share }
 }
 
 /// Runs a region once for each stripe that its body leaves.

@@ -5,7 +5,7 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Aligned;
 use crate::gpu::{Gpu, Scope};
-use crate::openmp::place::{Place, Serial};
+use crate::openmp::place::{Marks, Place};
 use crate::openmp::state::shared_state;
 
 const GRANULE_BYTES: usize = 128;
@@ -32,12 +32,10 @@ fn run(bytes: usize) -> u64 {
 /// Shared memory for `bytes`, if the pool has room.
 pub fn take<G: Gpu>(bytes: usize) -> Option<NonNull<u8>> {
     let place = Place::current::<G>();
-    // These have had no barrier at which the pool could have been reset.
-    let is_unset = match place.serial() {
-        Serial::Composite => true,
-        Serial::Prologue => place.level() == 0,
-        Serial::OnMain | Serial::OnAll => false,
-    };
+    // A composite has no barrier at which the pool could be reset, and a nested region may be in one.
+    let may_be_in_composite =
+        place.has(Marks::COMPOSITE) || (place.level() > 1 && !place.has_main_thread());
+    let is_unset = may_be_in_composite || place.is_in_prologue();
     if is_unset || !(1..=POOL_BYTES).contains(&bytes) {
         return None;
     }

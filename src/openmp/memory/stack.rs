@@ -5,7 +5,7 @@
 
 use super::{ALIGNMENT, Aligned};
 use crate::gpu::Gpu;
-use crate::openmp::place::{Marks, Place, Serial};
+use crate::openmp::place::{Marks, Place};
 use crate::openmp::state::{block_size, shared_state, thread};
 use crate::openmp::stop::{Checks, allocate_or_stop, stop};
 use crate::openmp::team::main_thread;
@@ -41,7 +41,7 @@ pub fn push<G: Gpu>(bytes: usize) -> *mut u8 {
     };
     let base = thread::<G>() * slice_units::<G>();
     // The threads after a main thread have exited, so it has their slices too.
-    let room = match place.serial() == Serial::OnMain && thread::<G>() == main_thread::<G>() {
+    let room = match place.has_main_thread() && thread::<G>() == main_thread::<G>() {
         true => ARENA_UNITS - base,
         false => slice_units::<G>(),
     };

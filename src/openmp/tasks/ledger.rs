@@ -345,8 +345,8 @@ unsafe fn advance<G: Gpu>(Event(entry): Event, milestone: Milestone) {
         });
         match next {
             Next::Nothing => return,
-            // SAFETY: taking it from its entry has made the task this thread's.
             Next::Run(task) => {
+                // SAFETY: taking it from its entry has made the task this thread's.
                 passed = unsafe { task.run_body::<G>() }.map(|event| (event.0, Milestone::Body))
             }
             Next::AwaitOwner if pauses < PATIENCE_IN_PAUSES => pauses += 1,

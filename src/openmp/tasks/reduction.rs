@@ -105,8 +105,8 @@ pub fn private_copy<G: Gpu>(variable: *mut u8) -> *mut u8 {
         } = slot.item;
         [Some(target), Some(original), slot.storage.map(copy_in)].contains(&Some(variable))
     };
-    // SAFETY: the ledger gives only the calling thread's open reductions.
     let find = |reductions| {
+        // SAFETY: the ledger gives only the calling thread's open reductions.
         unsafe { Reductions::slots(reductions) }
             .iter_mut()
             .find(is_wanted)

@@ -13,6 +13,15 @@ const COMMON: &str = "
       %frozen = freeze i64 %word
       ret i64 %frozen
     }
+
+    ; Stores a value that turns into poison only at the very end, when the object size is given up
+    ; on. The store therefore makes earlier ones dead, and is then deleted itself.
+    define linkonce_odr void @devicertl_discard(ptr %word) alwaysinline {
+      %unknown = call i16 @llvm.objectsize.i16.p0(ptr null, i1 false, i1 true, i1 false)
+      %poison = shl i16 1, %unknown
+      store i16 %poison, ptr %word
+      ret void
+    }
 ";
 
 const AMDGCN: &str = "
