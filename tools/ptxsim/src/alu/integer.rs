@@ -29,8 +29,8 @@ pub fn operation(opcode: &mut Opcode<'_>) -> Decoded<Operation> {
                 ty.saturate(value(a) + sign * value(b))
             })
         }
-        "add" => Operation::vector(ty, &[ty; 2], |[a, b, ..]| a.wrapping_add(b)),
-        "sub" => Operation::vector(ty, &[ty; 2], |[a, b, ..]| a.wrapping_sub(b)),
+        "add" => Operation::vector(ty, &[ty; 2], |[a, b, ..]| a.wrapping_add(b)).carrying_upward(),
+        "sub" => Operation::vector(ty, &[ty; 2], |[a, b, ..]| a.wrapping_sub(b)).carrying_upward(),
         "mul" | "mad" => multiply(opcode, ty)?,
         "mul24" | "mad24" if ty.bits == 32 => multiply_24(opcode, ty)?,
         // The ISA leaves division by zero unspecified.
@@ -56,7 +56,9 @@ pub fn operation(opcode: &mut Opcode<'_>) -> Decoded<Operation> {
         "abs" if ty.is_signed() => {
             Operation::scalar(ty, &[ty], move |[a, ..]| (extend(a) as i64).unsigned_abs())
         }
-        "neg" if ty.is_signed() => Operation::vector(ty, &[ty], |[a, ..]| a.wrapping_neg()),
+        "neg" if ty.is_signed() => {
+            Operation::vector(ty, &[ty], |[a, ..]| a.wrapping_neg()).carrying_upward()
+        }
         "sad" => Operation::scalar(ty, &[ty; 3], move |[a, b, c, _]| {
             c.wrapping_add(value(a).abs_diff(value(b)) as u64)
         }),
@@ -107,7 +109,8 @@ fn multiply(opcode: &mut Opcode<'_>, ty: Type) -> Decoded<Operation> {
         _ if result.bits > 64 => return opcode.unsupported(),
         _ => Operation::vector(result, inputs, move |[a, b, c, _]| {
             extend(a).wrapping_mul(extend(b)).wrapping_add(c & addend)
-        }),
+        })
+        .carrying_upward(),
     })
 }
 

@@ -23,11 +23,22 @@ type Kernel = Box<dyn Fn(&mut Row, &Inputs<'_>, Mask) + Send + Sync>;
 trait Scalar: Fn([u64; MAX_INPUTS]) -> u64 + Send + Sync + 'static {}
 impl<F: Fn([u64; MAX_INPUTS]) -> u64 + Send + Sync + 'static> Scalar for F {}
 
+/// An operation in which one input can make another irrelevant.
+#[derive(Clone, Copy)]
+pub enum Gate {
+    Select,
+    And,
+    Or,
+}
+
 pub struct Operation {
     pub output: Type,
     pub inputs: Vec<Type>,
     /// The result is made of input bits, moved, masked or selected, so it counts as a copy.
     pub moves_bits: bool,
+    /// No bit of the result depends on a higher bit of an input, as in a sum.
+    pub carries_upward: bool,
+    pub gate: Option<Gate>,
     kernel: Kernel,
 }
 
@@ -50,6 +61,8 @@ impl Operation {
             output,
             inputs: inputs.to_vec(),
             moves_bits: false,
+            carries_upward: false,
+            gate: None,
             kernel,
         }
     }
@@ -73,7 +86,16 @@ impl Operation {
             output,
             inputs: inputs.to_vec(),
             moves_bits: false,
+            carries_upward: false,
+            gate: None,
             kernel: vectorize(function),
+        }
+    }
+
+    fn carrying_upward(self) -> Self {
+        Self {
+            carries_upward: true,
+            ..self
         }
     }
 
@@ -135,7 +157,14 @@ pub fn operation(text: &str) -> Decoded<Operation> {
         _ if opcode.has_float_type() => float::operation(opcode),
         _ => integer::operation(opcode),
     }?;
-    opcode.finish().map(|()| operation)
+    let gate = match (opcode.name, operation.output) {
+        ("selp", _) => Some(Gate::Select),
+        ("and", Type::PRED) => Some(Gate::And),
+        ("or", Type::PRED) => Some(Gate::Or),
+        _ => None,
+    };
+    opcode.finish()?;
+    Ok(Operation { gate, ..operation })
 }
 
 fn is_space(opcode: &mut Opcode<'_>) -> Decoded<Operation> {

@@ -66,6 +66,11 @@ impl Record {
         self.strength().min(other.strength()) > u32::from(self.block != other.block)
     }
 
+    /// What all the lanes' records of one execution of an instruction have in common.
+    pub fn instant(&self) -> [u32; 4] {
+        [self.block, self.warp() as u32, self.pc(), self.time]
+    }
+
     #[inline]
     pub fn is_by_the_warp_of(&self, other: &Self) -> bool {
         (self.block, self.warp()) == (other.block, other.warp())
@@ -88,10 +93,33 @@ pub enum Action {
     Rewrite,
 }
 
+/// Two accesses that nothing orders, each with only the lanes concerned.
+#[derive(Clone, Copy)]
 pub struct Conflict {
-    pub lane: usize,
     pub earlier: Record,
-    pub earlier_lane: usize,
+    pub later: Record,
+    /// Where in the later access they meet.
+    pub byte: u8,
+    /// Whether the earlier, and whether the later, is a read.
+    reads: [bool; 2],
+}
+
+impl Conflict {
+    pub fn plain_read(&self) -> Option<&Record> {
+        let mut accesses = [&self.earlier, &self.later].into_iter().zip(self.reads);
+        accesses.find_map(|(record, reads)| (reads && record.strength() == 0).then_some(record))
+    }
+
+    /// The conflict with its read limited to `lanes`, if any of it is left.
+    pub fn with_readers(mut self, lanes: Mask) -> Option<Self> {
+        let reader = if self.reads[0] {
+            &mut self.earlier
+        } else {
+            &mut self.later
+        };
+        reader.lanes &= lanes;
+        (reader.lanes != 0).then_some(self)
+    }
 }
 
 /// The block that makes an access.
@@ -99,23 +127,30 @@ pub struct Observer<'a> {
     pub order: &'a Order,
     pub program: &'a Program,
     pub is_shared: bool,
+    /// Where in the access the current cell starts.
+    pub byte: u8,
+    pub conflicts: Vec<Conflict>,
 }
 
 impl Observer<'_> {
-    /// Hardware has no atomics on bytes, so compilers update the word around them. The bytes next
-    /// to the target get their own values back.
     #[cold]
-    fn is_neighbourly(&self, a: &Record, b: &Record) -> bool {
-        let access = |record: &Record| -> Option<&Access> {
-            match &self.program.at(record.pc()).op {
-                Op::Load(access) | Op::Store(access) | Op::Atomic(access, _) => Some(access),
-                _ => None,
-            }
-        };
+    fn note_conflict(&mut self, earlier: Record, later: Record) {
+        let ops = [earlier, later].map(|record| &self.program.at(record.pc()).op);
+        let [a, b] = ops.map(|op| match op {
+            Op::Load(access) | Op::Store(access) | Op::Atomic(access, _) => Some(access),
+            _ => None,
+        });
+        // Hardware has no atomics on bytes, so compilers update the word around them. The bytes
+        // next to the target get their own values back.
         let around = |word: &Access, part: &Access| word.is_atomic_word && part.size() < 4;
-        access(a)
-            .zip(access(b))
-            .is_some_and(|(a, b)| around(a, b) || around(b, a))
+        if !a.zip(b).is_some_and(|(a, b)| around(a, b) || around(b, a)) {
+            self.conflicts.push(Conflict {
+                earlier,
+                later,
+                byte: self.byte,
+                reads: ops.map(|op| matches!(op, Op::Load(_))),
+            });
+        }
     }
 }
 
@@ -145,90 +180,71 @@ impl Cell {
     }
 
     #[inline(always)]
-    pub fn access(
-        &mut self,
-        mut me: Record,
-        mut action: Action,
-        observer: &Observer<'_>,
-    ) -> Result<(), Conflict> {
+    pub fn access(&mut self, mut me: Record, mut action: Action, observer: &mut Observer<'_>) {
         if self.write.lanes == 0 {
             // What the location held before the launch may be anything, so equality is luck.
-            action = if action == Action::Read {
-                action
-            } else {
-                Action::Write
-            };
+            if action == Action::Rewrite {
+                action = Action::Write;
+            }
         } else if !observer.order.is_settled(me.warp(), &self.write)
-            && self.needs_excuse(&me, action, observer)?
+            && self.check_write(&me, action, observer)
         {
             me.site |= Record::MARK;
         }
         if action != Action::Write {
-            self.add_reader(me, observer);
-            return Ok(());
+            return self.add_reader(me, observer);
         }
         if self.read.lanes != 0 {
-            self.check_readers(&me, observer)?;
+            self.check_readers(&me, observer);
         }
         self.write = Record {
             site: me.site & !Record::MARK,
             ..me
         };
-        Ok(())
     }
 
     /// Checks an access against the write, and says whether it is a witness.
-    fn needs_excuse(
-        &self,
-        me: &Record,
-        action: Action,
-        observer: &Observer<'_>,
-    ) -> Result<bool, Conflict> {
+    fn check_write(&self, me: &Record, action: Action, observer: &mut Observer<'_>) -> bool {
         let (order, warp, write) = (observer.order, me.warp(), &self.write);
-        if action == Action::Write && me.is_atomic_with(write) {
-            return Ok(false);
+        let mut unordered =
+            lanes::each(me.lanes).filter(|&lane| order.unordered(warp, lane, write) != 0);
+        if action == Action::Rewrite || me.is_atomic_with(write) {
+            return action != Action::Write && unordered.next().is_some();
         }
-        for lane in lanes::each(me.lanes).filter(|&lane| order.unordered(warp, lane, write) != 0) {
-            if action == Action::Rewrite || me.is_atomic_with(write) {
-                return Ok(true);
-            }
-            // A store of the same value vouches for what is read, but only an observation orders
-            // the write before another.
-            let vouches = |witness: &Record| {
-                witness.is_marked() && (action == Action::Read || witness.is_atomic_with(write))
-            };
-            let is_vouched = write.is_marked() && (action == Action::Read || write.strength() != 0)
-                || self.readers().any(|witness| {
-                    vouches(witness) && order.unordered(warp, lane, witness) != witness.lanes
-                });
-            if !is_vouched && !observer.is_neighbourly(me, write) {
-                return Err(Conflict {
-                    lane,
-                    earlier: *write,
-                    earlier_lane: lanes::first(write.lanes),
-                });
-            }
+        // A store of the same value vouches for what is read, but only an observation orders the
+        // write before another.
+        let vouches = |witness: &&Record| {
+            witness.is_marked() && (action == Action::Read || witness.is_atomic_with(write))
+        };
+        let is_vouched = |lane| {
+            write.is_marked() && (action == Action::Read || write.strength() != 0)
+                || self
+                    .readers()
+                    .filter(vouches)
+                    .any(|witness| order.unordered(warp, lane, witness) != witness.lanes)
+        };
+        let lanes = unordered
+            .filter(|&lane| !is_vouched(lane))
+            .fold(0, |lanes, lane| lanes | 1 << lane);
+        if lanes != 0 {
+            observer.note_conflict(*write, Record { lanes, ..*me });
         }
-        Ok(false)
+        false
     }
 
-    fn check_readers(&mut self, me: &Record, observer: &Observer<'_>) -> Result<(), Conflict> {
-        let lane = lanes::first(me.lanes);
+    fn check_readers(&mut self, me: &Record, observer: &mut Observer<'_>) {
         for reader in self.readers().filter(|reader| !me.is_atomic_with(reader)) {
-            let unordered = observer.order.unordered(me.warp(), lane, reader);
-            if unordered != 0 && !observer.is_neighbourly(me, reader) {
-                return Err(Conflict {
-                    lane,
-                    earlier: *reader,
-                    earlier_lane: lanes::first(unordered),
-                });
+            let lanes = observer
+                .order
+                .unordered(me.warp(), lanes::first(me.lanes), reader);
+            if lanes != 0 {
+                observer.note_conflict(Record { lanes, ..*reader }, *me);
             }
         }
         self.read = Record::default();
         if let Some(overflow) = &mut self.overflow {
             overflow.readers.clear();
         }
-        Ok(())
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@
 mod cell;
 mod clock;
 mod order;
+mod reads;
 mod shadow;
 mod stripe;
 mod taint;
@@ -13,6 +14,8 @@ use rustc_hash::FxHashMap;
 pub use self::cell::{Action, Conflict, Observer, Record};
 pub use self::clock::Clock;
 pub use self::order::Order;
+pub use self::reads::Race;
+use self::reads::{Discards, OpenReads};
 pub use self::shadow::Shadow;
 pub use self::stripe::Stripe;
 pub use self::taint::{Source, Taint, TaintRows};
@@ -22,6 +25,9 @@ use crate::memory::Handle;
 #[derive(Default)]
 pub struct GlobalChecks {
     shadows: Vec<Shadow>,
+    /// One for each resident warp, by its seat.
+    pub open_reads: Vec<OpenReads>,
+    pub discards: Discards,
     /// The 8-byte words to which undefined bits were copied, by address.
     taint: FxHashMap<u64, Taint>,
 }
@@ -33,6 +39,27 @@ impl GlobalChecks {
             self.shadows.resize_with(handle + 1, Shadow::default);
         }
         &mut self.shadows[handle]
+    }
+
+    /// Makes a place for one more resident warp.
+    pub fn add_seat(&mut self) -> usize {
+        self.open_reads.push(OpenReads::default());
+        self.open_reads.len() - 1
+    }
+
+    /// Holds back the part of a race whose read has not been used, and returns any other part.
+    pub fn unless_unused(&mut self, race: Race) -> Option<Race> {
+        let Some(reader) = race.conflict.plain_read() else {
+            return Some(race);
+        };
+        let deferred = self
+            .open_reads
+            .iter_mut()
+            .fold(0, |lanes, reads| lanes | reads.defer(reader, &race));
+        let conflict = race
+            .conflict
+            .with_readers(!deferred & !self.discards.lanes(reader, race.address))?;
+        Some(Race { conflict, ..race })
     }
 
     pub fn has_taint(&self) -> bool {

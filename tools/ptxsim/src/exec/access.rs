@@ -78,6 +78,9 @@ impl Run<'_, '_> {
                 let element = region.element(access, index);
                 self.read_element(element, access.element, self.group.base + output.index());
                 if self.grid.checking {
+                    if access.ordering.scope.is_none() && self.is_contested(region) {
+                        self.open_read(access, region, index, output);
+                    }
                     self.check_load(access, element, output)?;
                 }
             }

@@ -30,10 +30,10 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn new(grid: &Grid<'_>, index: u32) -> Self {
+    pub fn new(grid: &mut Grid<'_>, index: u32) -> Self {
         let count = volume(grid.launch.block).div_ceil(WARP_SIZE as u64) as usize;
         let warps = (0..count)
-            .map(|index| Warp::new(index, grid.launch.block))
+            .map(|index| Warp::new(index, grid.checks.add_seat(), grid.launch.block))
             .collect();
         let mut block = Self {
             commons: Commons::default(),

@@ -3,14 +3,30 @@
 use super::Outcome;
 use super::access::{Effects, uniform};
 use super::region::{Region, Storage};
-use super::step::Run;
-use crate::check::{Action, Conflict, Observer, Order, Record, Shadow, Stripe};
+use super::step::{Run, backtrace};
+use super::warp::Group;
+use crate::check::{Action, Conflict, Observer, Order, Race, Record, Shadow, Stripe};
 use crate::error::{Report, ReportKind};
 use crate::lanes::{self, Mask, WARP_SIZE};
 use crate::memory::Handle;
-use crate::program::{Access, Builtin, Op, Ordering, Pc, Program, Scope, Slot, Update};
+use crate::program::{
+    Access, Builtin, Instruction, Op, Ordering, Pc, Program, Scope, Slot, Update,
+};
 
 impl Run<'_, '_> {
+    /// Runs before each instruction, for the lanes that its guard lets through.
+    #[inline(never)]
+    pub fn follow_values(&mut self, instruction: &Instruction, lanes: Mask) -> Outcome {
+        if !self.grid.checks.open_reads[self.warp.seat].is_empty() {
+            self.follow_reads(instruction, lanes)?;
+        }
+        if self.warp.register_taint.is_clean() {
+            Ok(())
+        } else {
+            self.follow_taint(instruction, lanes)
+        }
+    }
+
     #[inline(never)]
     pub fn check_load(&mut self, access: &Access, region: Region, output: Slot) -> Outcome {
         self.load_taint(access, region, output);
@@ -47,12 +63,20 @@ impl Run<'_, '_> {
         if !self.is_contested(region) {
             return Ok(());
         }
-        let action = if effects.changed == region.lanes {
-            Action::Write
-        } else {
-            Action::Rewrite
+        // Where lanes store one value to one address, it matters which of them came first.
+        let ascends = || {
+            lanes::each(region.lanes)
+                .map(|lane| self.scratch[lane])
+                .is_sorted_by(|a, b| a < b)
         };
-        let remaining = region.lanes & !self.log_stripes(access, region, action);
+        let logged = if effects.changed == region.lanes {
+            self.log_stripes(access, region, Action::Write)
+        } else if ascends() {
+            self.log_stripes(access, region, Action::Rewrite)
+        } else {
+            0
+        };
+        let remaining = region.lanes & !logged;
         for lane in lanes::permuted(remaining, effects.order) {
             let (region, changed) = (
                 Region {
@@ -132,7 +156,7 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn is_contested(&self, region: Region) -> bool {
+    pub fn is_contested(&self, region: Region) -> bool {
         match region.storage {
             Storage::Shared => true,
             Storage::Allocation(handle) => !self.grid.device.memory[handle].is_read_only(),
@@ -179,26 +203,60 @@ impl Run<'_, '_> {
     /// Checks one element for lanes that share its address.
     #[inline(always)]
     fn record(&mut self, access: &Access, region: Region, action: Action) -> Outcome {
-        let (warp, pc, program) = (self.warp.index, self.group.pc, self.program);
+        let (warp, pc, program, size) = (
+            self.warp.index,
+            self.group.pc,
+            self.program,
+            access.element.bytes(),
+        );
         let (shadow, order, offset) = self.shadow(region);
         let me = Record::new(order, warp, region.lanes, pc, access.ordering.scope);
-        let observer = Observer {
+        let is_shared = region.storage == Storage::Shared;
+        let mut observer = Observer {
             order,
             program,
-            is_shared: region.storage == Storage::Shared,
+            is_shared,
+            byte: 0,
+            conflicts: Vec::new(),
         };
-        for cell in shadow.cells(offset, access.element.bytes() as usize) {
-            if let Err(conflict) = cell.access(me, action, &observer) {
-                let address = match region.storage {
-                    Storage::Allocation(handle) => {
-                        self.grid.device.memory[handle].range.start + offset as u64
-                    }
-                    _ => self.shared_address(offset),
-                };
-                return Err(self.race(conflict, address));
-            }
+        let cells = shadow.cells(offset, size as usize);
+        let count = cells.len();
+        for (index, cell) in cells.iter_mut().enumerate() {
+            observer.byte = if index == 0 {
+                0
+            } else {
+                (index * size as usize / count) as u8
+            };
+            cell.access(me, action, &mut observer);
         }
-        Ok(())
+        let conflicts = observer.conflicts;
+        if conflicts.is_empty() {
+            return Ok(());
+        }
+        let address = match region.storage {
+            Storage::Allocation(handle) => {
+                self.grid.device.memory[handle].range.start + offset as u64
+            }
+            _ => self.shared_address(offset),
+        };
+        self.judge(conflicts, address)
+    }
+
+    #[cold]
+    fn judge(&mut self, conflicts: Vec<Conflict>, start: u64) -> Outcome {
+        let race = |conflict: Conflict| Race {
+            conflict,
+            address: start + u64::from(conflict.byte),
+            calls: self.group.calls.clone(),
+        };
+        match conflicts
+            .into_iter()
+            .map(race)
+            .find_map(|race| self.grid.checks.unless_unused(race))
+        {
+            Some(race) => Err(self.race_report(&race)),
+            None => Ok(()),
+        }
     }
 
     /// The read half of a strong access.
@@ -226,7 +284,7 @@ impl Run<'_, '_> {
     }
 
     /// The generic address of an offset in the block's storage.
-    pub fn shared_address(&self, offset: usize) -> u64 {
+    fn shared_address(&self, offset: usize) -> u64 {
         let layout = &self.grid.shared_layout;
         let index = layout
             .iter()
@@ -239,54 +297,57 @@ impl Run<'_, '_> {
 
     /// Freeing conflicts with every access, as a store to all the bytes would.
     pub fn check_free(&mut self, lane: usize, handle: Handle) -> Outcome {
-        let order = &self.block.checks.order;
-        let me = Record::new(order, self.warp.index, 1 << lane, self.group.pc, None);
-        let observer = Observer {
-            order,
-            program: self.program,
-            is_shared: false,
-        };
-        let range = self.grid.device.memory[handle].range.clone();
+        let start = self.grid.device.memory[handle].range.start;
         for (offset, mut cell) in std::mem::take(self.grid.checks.shadow(handle)).into_cells() {
-            cell.access(me, Action::Write, &observer)
-                .map_err(|conflict| self.race(conflict, range.start + offset as u64))?;
+            let (order, program) = (&self.block.checks.order, self.program);
+            let me = Record::new(order, self.warp.index, 1 << lane, self.group.pc, None);
+            let mut observer = Observer {
+                order,
+                program,
+                is_shared: false,
+                byte: 0,
+                conflicts: Vec::new(),
+            };
+            cell.access(me, Action::Write, &mut observer);
+            self.judge(observer.conflicts, start + offset as u64)?;
         }
         Ok(())
     }
 
     #[cold]
-    fn race(
-        &self,
-        Conflict {
-            lane,
-            earlier,
-            earlier_lane,
-        }: Conflict,
-        address: u64,
-    ) -> Box<Report> {
-        let what = format!(
-            "made {} at {}",
-            access_name(self.program, self.group.pc),
-            self.describe(address)
-        );
-        let mut report = self.fault(ReportKind::Race, lane, &what);
-        let other = self
-            .grid
-            .thread_name(earlier.block, earlier.warp() * WARP_SIZE + earlier_lane);
-        report.details.push(format!(
-            "{other} made {} there earlier",
-            access_name(self.program, earlier.pc())
+    pub fn race_report(&self, race: &Race) -> Box<Report> {
+        let Conflict { earlier, later, .. } = race.conflict;
+        let made = |record: Record| {
+            let thread = self.grid.thread_name(
+                record.block,
+                record.warp() * WARP_SIZE + lanes::first(record.lanes),
+            );
+            format!("{thread} made {}", access_name(self.program, record.pc()))
+        };
+        let mut details = vec![format!(
+            "{} at {}",
+            made(later),
+            self.describe(race.address)
+        )];
+        details.extend(backtrace(
+            self.program,
+            &Group {
+                calls: race.calls.clone(),
+                pc: later.pc(),
+                ..Group::default()
+            },
         ));
-        report
-            .details
-            .push(format!("  at {}", self.program.locate(earlier.pc())));
-        let means = if earlier.block == self.block.index {
+        let means = if earlier.block == later.block {
             "barrier, or release and acquire,"
         } else {
             "release and acquire of device scope"
         };
-        report.details.push(format!("no {means} orders the two"));
-        report
+        details.extend([
+            format!("{} there earlier", made(earlier)),
+            format!("  at {}", self.program.locate(earlier.pc())),
+            format!("no {means} orders the two"),
+        ]);
+        self.grid.report(ReportKind::Race, details)
     }
 }
 
@@ -304,5 +365,5 @@ fn access_name(program: &Program, pc: Pc) -> String {
         Some(Scope::Block) => "a block-scoped atomic",
         Some(Scope::Device) => "an atomic or volatile",
     };
-    format!("{strength} {noun} of {} bytes", access.size())
+    format!("{strength} {}-byte {noun}", access.size())
 }

@@ -14,6 +14,7 @@ mod spin;
 mod step;
 mod stuck;
 mod tainting;
+mod usage;
 mod warp;
 
 use std::ops::Range;

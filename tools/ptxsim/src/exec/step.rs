@@ -124,8 +124,8 @@ impl<'r, 'a> Run<'r, 'a> {
                 truths
             };
         }
-        if !self.warp.register_taint.is_clean() {
-            self.follow_taint(instruction, lanes)?;
+        if self.grid.checking {
+            self.follow_values(instruction, lanes)?;
         }
         if lanes == 0 {
             self.group.pc += 1;
@@ -295,6 +295,10 @@ impl<'r, 'a> Run<'r, 'a> {
 
     fn exit(&mut self) -> Outcome {
         self.warp.live &= !std::mem::take(&mut self.group.lanes);
+        if self.warp.live == 0 {
+            let checks = &mut self.grid.checks;
+            checks.open_reads[self.warp.seat].discard_all(&mut checks.discards);
+        }
         self.grid.progress += 1;
         self.reschedule();
         self.complete_collectives()

@@ -68,7 +68,6 @@ impl Run<'_, '_> {
     }
 
     /// Runs before each instruction, once the warp has held an undefined value.
-    #[inline(never)]
     pub fn follow_taint(&mut self, instruction: &Instruction, lanes: Mask) -> Outcome {
         if let Some(guard) = instruction.guard {
             self.require_defined(guard.predicate, 1, self.group.lanes, "branched on")?;
@@ -150,8 +149,13 @@ impl Run<'_, '_> {
                             || results[lane].computed
                             || !operation.moves_bits
                             || *ty == Type::PRED;
+                        let lowest = if operation.carries_upward {
+                            undefined[index][lane].trailing_zeros()
+                        } else {
+                            0
+                        };
                         results[lane] = Taint {
-                            bits: u64::MAX,
+                            bits: results[lane].bits | u64::MAX << lowest,
                             computed,
                             ..taint
                         };

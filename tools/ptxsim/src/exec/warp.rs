@@ -66,6 +66,8 @@ impl Group {
 #[derive(Default)]
 pub struct Warp {
     pub index: usize,
+    /// Its number among all resident warps.
+    pub seat: usize,
     pub thread_ids: [Row; 3],
     pub registers: Vec<Row>,
     /// Local memory, one row for each 8 bytes of every lane's stack.
@@ -80,13 +82,14 @@ pub struct Warp {
 }
 
 impl Warp {
-    pub fn new(index: usize, block: [u32; 3]) -> Self {
+    pub fn new(index: usize, seat: usize, block: [u32; 3]) -> Self {
         let id = |axis: usize, lane: usize| {
             coordinates((index * WARP_SIZE + lane) as u32, block)[axis].into()
         };
         let thread_ids = std::array::from_fn(|axis| std::array::from_fn(|lane| id(axis, lane)));
         Self {
             index,
+            seat,
             thread_ids,
             ..Self::default()
         }
