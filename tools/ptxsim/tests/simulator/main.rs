@@ -1,0 +1,11 @@
+//! The simulator through its public interface. One binary, since each costs a link.
+
+mod arithmetic;
+mod control;
+mod faults;
+mod linking;
+mod parsing;
+mod progress;
+mod races;
+mod support;
+mod undefined;
