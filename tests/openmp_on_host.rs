@@ -234,7 +234,7 @@ fn a_parallel_reduction_gives_thread_zero_the_sequential_fold() {
                 records: &[],
             };
             // SAFETY: all members are here.
-            if unsafe { reduction::over_team::<Host>(Place::current::<Host>(), &mut list) } {
+            if unsafe { reduction::over_team::<Host>(&mut list) } {
                 results.lock().unwrap().push((team.rank(), list.value));
             }
         };
@@ -286,7 +286,7 @@ fn a_teams_reduction_gives_one_thread_the_total_with_any_number_of_records() {
                     records: &records,
                 };
                 // SAFETY: all threads that run serial code make this call, once.
-                if unsafe { reduction::over_league::<Host>(place, &mut list, count) } {
+                if unsafe { reduction::over_league::<Host>(&mut list, count) } {
                     results.lock().unwrap().push(list.value);
                 }
             },
