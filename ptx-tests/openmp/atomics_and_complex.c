@@ -1,5 +1,7 @@
 // Atomics of 16 bytes, which clang leaves to the library, and C's complex
 // multiplication and division without <complex.h>, which it also does.
+// A host version of the kernels would need libatomic.
+// FLAGS: -fopenmp-offload-mandatory
 #include "device_check.h"
 #include "launch.h"
 

@@ -62,8 +62,8 @@ __attribute__((noinline)) static int too_large(int at) {
 
 int main(int argc, char **argv) {
   if (argc > 1) {
-#pragma omp target map(tofrom : argc)
-    argc = too_large(argc);
+#pragma omp target parallel num_threads(2)
+    too_large(argc);
     return 0;
   }
 #pragma omp target teams num_teams(5) thread_limit(96)

@@ -69,6 +69,20 @@ static void explicit_chunks(int block) {
       visit(&trace, i), sum += i;
   }
   compare("generic, chunk of a block", N, block);
+
+  for (int threads = 1; threads <= 35; threads += 34) {
+#pragma omp target teams num_teams(3) thread_limit(block) reduction(+ : sum)
+    {
+      stay_generic();
+#pragma omp distribute parallel for dist_schedule(static, 50) reduction(+ : sum) \
+    schedule(dynamic, 3) num_threads(threads)
+      for (int i = 0; i < N; i++)
+        visit(&trace, i), sum += i;
+    }
+    compare("generic, dynamic within a chunk", N, 50);
+    COMBINED(int, N, block, thread_limit(block) dist_schedule(static, block)
+                                schedule(runtime) num_threads(threads));
+  }
 }
 
 static void open_mappings(int block) {
@@ -82,7 +96,8 @@ static void open_mappings(int block) {
     for (int i = 0; i < trips; i++)
       fetch_add(&trace.hits[i], 1), sum += i;
     compare("loop", trips, 0);
-#pragma omp target teams distribute simd num_teams(5) reduction(+ : sum)
+#pragma omp target teams distribute simd num_teams(5) thread_limit(block) \
+    reduction(+ : sum)
     for (int i = trips - 1; i >= 0; i--)
       trace.hits[i]++, sum += i;
     compare("simd", trips, 0);

@@ -40,7 +40,8 @@ struct Table {
   ~Table() {
     if (omp_is_initial_device())
       return;
-    int sum = 0;
+    int sum = 100 * omp_get_level() + omp_get_thread_num();
+    omp_free(omp_alloc(8, omp_pteam_mem_alloc));
 #pragma omp parallel for reduction(+ : sum)
     for (int i = 0; i < 10; i++)
       sum += cells[i];

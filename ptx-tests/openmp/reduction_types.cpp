@@ -1,6 +1,8 @@
 // Reductions of items whose sizes are not multiples of a shuffle's, of floating
 // point with every operator, and of a class that counts its own lifetimes.
 // FLAGS: -Wno-pass-failed
+// A host version of the kernels would need libatomic.
+// FLAGS: -fopenmp-offload-mandatory
 #include "launch.h"
 
 enum { N = 211 };

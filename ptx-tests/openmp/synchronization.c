@@ -52,7 +52,9 @@ static void hand_over(Shared *s) {
       s->gathered[0] += s->parts[0][t];
   }
   s->parts[1][team] = team + 1;
-#pragma omp atomic capture acq_rel
+  /* clang leaves out the release half of an atomic update. */
+#pragma omp flush release
+#pragma omp atomic capture acquire
   ticket = s->arrived[1]++;
   for (int t = 0; ticket == last && t <= last; t++)
     s->gathered[1] += s->parts[1][t];

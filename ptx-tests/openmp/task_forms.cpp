@@ -50,12 +50,13 @@ static void private_copies(int me) {
 #pragma omp taskwait
 }
 
-/* An untied task is entered anew after each scheduling point. */
+/* An untied task is entered anew after each scheduling point. Only the variables
+   of its clauses survive that. */
 static void untied(int me) {
-  int steps = 0, children = 0;
-#pragma omp task untied shared(steps, children)
+  int step, steps = 0, children = 0;
+#pragma omp task untied private(step) shared(steps, children)
   {
-    for (int step = 0; step < 200; step++) {
+    for (step = 0; step < 200; step++) {
       steps++;
 #pragma omp taskyield
     }

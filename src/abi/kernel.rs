@@ -29,6 +29,8 @@ unsafe extern "C" fn __kmpc_target_init(
     kernel: &KernelEnvironment,
     launch: *mut LaunchEnvironment,
 ) -> i32 {
+    // SAFETY: no other kernel runs once the destructors do. Saying so removes every later test of it.
+    unsafe { core::hint::assert_unchecked(!Native::is_finalizing()) };
     let serial = match kernel.mode {
         GENERIC => Serial::OnMain,
         // `simd` without `parallel` is SPMD on one thread.
@@ -78,10 +80,9 @@ unsafe extern "C" {
     fn devicertl_discard(word: *mut u16);
 }
 
-/// The kernels that run constructors and destructors never call `__kmpc_target_init`. The host puts
-/// the function that each `__init_array_object_*` or `__fini_array_object_*` holds into those kernels'
-/// lists, by the priority in its name. A program that has no such kernel never runs this one.
-#[cfg(target_arch = "nvptx64")]
+/// The kernels that run constructors and destructors never call `__kmpc_target_init`, so this joins
+/// their lists of functions. A program that has no such kernel never runs it.
+#[cfg(devicertl_lowered)]
 mod around_constructors {
     use super::{Native, Serial, kernel};
 
@@ -90,13 +91,23 @@ mod around_constructors {
         unsafe { kernel::start::<Native>(Serial::OnMain, None) };
     }
 
+    /// The host sorts these by the priority in their names. No priority comes before that of an
+    /// ordinary destructor, which is why there is `Gpu::is_finalizing`.
+    #[cfg(target_arch = "nvptx64")]
     #[unsafe(no_mangle)]
     #[unsafe(link_section = ".devicertl.constant")]
     static __init_array_object_devicertl_0: extern "C" fn() = start;
 
+    /// The linker sorts these by section name. Destructors run from the end, and have 65536 at most.
+    #[cfg(target_arch = "amdgpu")]
     #[unsafe(no_mangle)]
-    #[unsafe(link_section = ".devicertl.constant")]
-    static __fini_array_object_devicertl_65535: extern "C" fn() = start;
+    #[unsafe(link_section = ".init_array.0")]
+    static __devicertl_before_constructors: extern "C" fn() = start;
+
+    #[cfg(target_arch = "amdgpu")]
+    #[unsafe(no_mangle)]
+    #[unsafe(link_section = ".fini_array.65537")]
+    static __devicertl_before_destructors: extern "C" fn() = start;
 }
 
 #[unsafe(no_mangle)]

@@ -79,6 +79,12 @@ pub trait Gpu: Copy + 'static {
     fn grid_dim(axis: Axis) -> u32;
     /// A number that differs between kernels that run at the same time.
     fn launch_id() -> u64;
+    /// Whether this is the kernel that runs a program's destructors, where nothing can be made to
+    /// run before those.
+    #[inline(always)]
+    fn is_finalizing() -> bool {
+        false
+    }
 
     /// The lanes that happen to execute this call together with the caller.
     fn active_lanes() -> Self::Lanes;

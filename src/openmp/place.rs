@@ -3,13 +3,20 @@
 //! Each thread keeps its own 16-bit copy. Entering a region is then one store and needs no barrier,
 //! and the optimizer can forward that store to the region's code.
 
+use core::sync::atomic::{AtomicU16, Ordering::Relaxed};
+
 use bitflags::bitflags;
 
-use super::state::{shared_state, thread};
+use super::state::{device_state, shared_state, thread};
 use crate::gpu::Gpu;
 
 shared_state! {
     static PLACES: PerThread<u16>;
+}
+
+device_state! {
+    /// The place of the thread that runs destructors: a main thread whose kernel was never started.
+    static FINAL_PLACE: AtomicU16 = AtomicU16::new(0);
 }
 
 /// The threads of a team.
@@ -71,7 +78,10 @@ impl Place {
     /// The caller's place.
     #[inline(always)]
     pub fn current<G: Gpu>() -> Self {
-        Self(PLACES.get::<G>())
+        Self(match G::is_finalizing() {
+            true => FINAL_PLACE.load(Relaxed),
+            false => PLACES.get::<G>(),
+        })
     }
 
     /// The place of another `thread` of the block, which is waiting at a barrier.
@@ -83,7 +93,10 @@ impl Place {
     /// Makes this the caller's place.
     #[inline(always)]
     pub fn take<G: Gpu>(self) {
-        PLACES.set::<G>(self.0);
+        match G::is_finalizing() {
+            true => FINAL_PLACE.store(self.0, Relaxed),
+            false => PLACES.set::<G>(self.0),
+        }
     }
 
     /// How many parallel regions enclose the thread.

@@ -123,6 +123,27 @@ impl Gpu for Nvptx {
         id
     }
 
+    #[cfg(feature = "openmp")]
+    #[inline(always)]
+    fn is_finalizing() -> bool {
+        /// The list of destructors. The host sets this just before it launches their kernel.
+        #[unsafe(no_mangle)]
+        #[unsafe(link_section = ".devicertl.constant")]
+        static mut __fini_array_start: *const u8 = core::ptr::null();
+        let list: u64;
+        // SAFETY: only the host writes it, while no kernel runs. As assembly, the read is known to
+        // give the same value on both sides of a barrier.
+        unsafe {
+            asm!(
+                "ld.u64 {}, [{}];",
+                out(reg64) list,
+                in(reg64) &raw const __fini_array_start,
+                options(pure, nomem, nostack),
+            );
+        }
+        list != 0
+    }
+
     #[inline]
     fn active_lanes() -> Lanes32 {
         Lanes32(activemask())

@@ -35,7 +35,7 @@ pub fn take<G: Gpu>(bytes: usize) -> Option<NonNull<u8>> {
     // A composite has no barrier at which the pool could be reset, and a nested region may be in one.
     let may_be_in_composite =
         place.has(Marks::COMPOSITE) || (place.level() > 1 && !place.has_main_thread());
-    let is_unset = may_be_in_composite || place.is_in_prologue();
+    let is_unset = may_be_in_composite || place.is_in_prologue() || G::is_finalizing();
     if is_unset || !(1..=POOL_BYTES).contains(&bytes) {
         return None;
     }
