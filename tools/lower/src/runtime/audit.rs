@@ -9,6 +9,8 @@ const HEADING: &str = "the runtime fails its audit";
 
 /// Parts of the mangled names of `core::panicking`, `core::fmt` and the panic handler.
 const PANIC_MACHINERY: [&str; 3] = ["4core9panicking", "4core3fmt", "rust_begin_unwind"];
+/// The sections from which the linker gathers constructors and destructors. A priority follows.
+const LINKER_LISTS: [&str; 2] = [".init_array.", ".fini_array."];
 
 /// Checks that the exports are those of the table, and that names have the table's types.
 pub(super) fn interface(module: &Module<'_>, table: &Table<'_>) -> Result<()> {
@@ -60,11 +62,9 @@ pub(super) fn contents(module: &Module<'_>, table: &Table<'_>) -> Result<()> {
                 "`{name}` is undefined, and the export table does not import it"
             ));
         }
-        if !symbol.section().is_empty() {
-            faults.push(format!(
-                "`{name}` is left in the section `{}`",
-                symbol.section()
-            ));
+        let section = symbol.section();
+        if !section.is_empty() && !LINKER_LISTS.iter().any(|list| section.starts_with(list)) {
+            faults.push(format!("`{name}` is left in the section `{section}`"));
         }
     }
     for name in rewrite::lost_convergence(module) {
