@@ -126,9 +126,9 @@ impl Gpu for Nvptx {
     #[cfg(feature = "openmp")]
     #[inline(always)]
     fn is_finalizing() -> bool {
-        /// The list of destructors. The host sets this just before it launches their kernel.
+        /// The list of destructors. The host sets this just before it launches their kernel. The
+        /// back end defines it too, in global memory, and nvlink demands the same space.
         #[unsafe(no_mangle)]
-        #[unsafe(link_section = ".devicertl.constant")]
         static mut __fini_array_start: *const u8 = core::ptr::null();
         let list: u64;
         // SAFETY: only the host writes it, while no kernel runs. As assembly, the read is known to
