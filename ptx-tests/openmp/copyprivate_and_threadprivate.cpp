@@ -1,5 +1,7 @@
 // copyprivate carries values of any size between private stacks, and each thread
 // of each team has its own threadprivate copy, which outlives a region.
+// With thread-local storage, clang writes invalid IR for AMD.
+// FLAGS: -fnoopenmp-use-tls
 #include "device_check.h"
 #include "launch.h"
 

@@ -8,6 +8,8 @@ mod complex;
 #[cfg(devicertl_lowered)]
 mod cxx;
 #[cfg(target_arch = "amdgpu")]
+mod guard;
+#[cfg(target_arch = "amdgpu")]
 mod host_calls;
 #[cfg(target_arch = "amdgpu")]
 mod ocml;

@@ -1,6 +1,6 @@
 //! Loops whose threads ask for one chunk after another: dynamic, guided, runtime and ordered ones.
 
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::fixed::last_keeper;
 use super::plan::Plan;
@@ -20,6 +20,8 @@ shared_state! {
     /// The iterations that a thread which is alone has yet to be handed. Wide loops use both halves.
     static SOLO_TRIPS_LOW: PerThread<u32>;
     static SOLO_TRIPS_HIGH: PerThread<u32>;
+    /// Their first index, in an outermost region. Only a chunk of `distribute` starts above zero.
+    static SOLO_FIRST: PerTeam<AtomicU64>;
 }
 
 const NO_TICKET: u32 = u32::MAX;
@@ -102,7 +104,7 @@ unsafe fn claim<G: Gpu>(counter: &AtomicU32, lanes: G::Lanes) -> u32 {
     unsafe { G::shuffle(lanes, first, lanes.leader()) + position }
 }
 
-/// Begins a loop. A thread that is alone is handed all of it at once, from index 0.
+/// Begins a loop. A thread that is alone is handed all of it at once.
 ///
 /// # Safety
 /// All members of the team at `place` begin the same loop, and call [`next`] until it gives `None`.
@@ -120,6 +122,10 @@ pub unsafe fn begin<G: Gpu, C: Count>(
     }
     if team.extent == Extent::Alone {
         let trips = iterations.map_or(C::ZERO, |iterations| iterations.span + C::ONE);
+        if let Some(iterations) = iterations.filter(|_| place.level() == 1) {
+            let first = iterations.first.into();
+            SOLO_FIRST.get::<G>().store(first, Relaxed);
+        }
         return set_solo_trips::<G, C>(trips);
     }
 
@@ -208,10 +214,16 @@ pub unsafe fn next<G: Gpu, C: Count>(place: Place) -> Option<Assignment<C>> {
     if team.extent == Extent::Alone {
         let trips = solo_trips::<G, C>();
         set_solo_trips::<G, C>(C::ZERO);
-        return (trips != C::ZERO).then(|| Assignment {
-            first: C::ZERO,
-            last: trips - C::ONE,
-            is_last: true,
+        return (trips != C::ZERO).then(|| {
+            let first = match place.level() {
+                1 => C::truncate(SOLO_FIRST.get::<G>().load(Relaxed)),
+                _ => C::ZERO,
+            };
+            Assignment {
+                first,
+                last: first + (trips - C::ONE),
+                is_last: true,
+            }
         });
     }
 

@@ -45,7 +45,7 @@ impl<'c> Packager<'_, 'c> {
         let mut module = self.finish(module, name);
         let for_host = self
             .state(&module)
-            .filter(|&variable| is_written_by_host(variable));
+            .filter(|&variable| self.is_found_from_outside(variable));
         let for_host: Vec<Symbol> = for_host.map(|variable| *variable).collect();
         module.define_used_list("llvm.used", &for_host);
         if self
@@ -124,7 +124,7 @@ impl<'c> Packager<'_, 'c> {
         }
         for variable in self.state(&module) {
             variable.set_linkage(Linkage::Weak);
-            if is_written_by_host(variable) {
+            if self.is_found_from_outside(variable) {
                 variable.set_visibility(Visibility::Protected);
             }
         }
@@ -147,10 +147,11 @@ impl<'c> Packager<'_, 'c> {
                 && matches!(origin, None | Some(Origin::Runtime))
         })
     }
-}
 
-fn is_written_by_host(variable: Variable<'_>) -> bool {
-    variable.is_in(AddressSpace::Constant)
+    /// Whether the host or the linker looks for this part of the state, so that LTO must keep it.
+    fn is_found_from_outside(&self, variable: Variable<'_>) -> bool {
+        variable.is_in(AddressSpace::Constant) || self.table.class(&variable.name()).is_some()
+    }
 }
 
 fn register_destructor(module: &mut Module<'_>, name: &str, target: Target) -> Result<()> {
