@@ -39,6 +39,8 @@ static void qualifiers() {
                              {".relaxed.cta", ".relaxed.gpu"}, {".release.sys", ".acquire.cta"}, {".wb", ".ca"},
                              {".cg", ".cg"}, {".cs", ".cs"}, {".wt", ".cv"}, {".L1::no_allocate", ".L1::evict_last"}})
     check("st" + store + ".u32 [mine], a; ld" + load + ".u32 d, [mine];", same);
+  check(".reg .b32 x; st.u64 [mine], a; .pragma \"used_bytes_mask 0x3f\"; ld.v2.u32 {x, d}, [mine]; and.b32 d, d, 0xffff; xor.b32 d, d, x;",
+        [](u64 a) { return u32(a) ^ u16(a >> 32); });
   check("ld.global.nc.u32 d, [table+4];", [] { return 20; });
   check("ldu.global.u32 d, [table+8];", [] { return 30; });
   check("st.u32 [mine], a; prefetch.L2 [mine]; prefetchu.L1 [mine]; ld.u32 d, [mine];", same);

@@ -117,6 +117,8 @@ pub enum ReportKind {
     ForeignLocal,
     /// Recursion or `alloca` beyond the stack limit, or calls nested too deeply.
     StackOverflow,
+    /// More `printf` text than [`MAX_OUTPUT_BYTES`](crate::MAX_OUTPUT_BYTES).
+    OutputOverflow,
     /// An invalid call target, jump index or barrier operand, or an atomic on local memory.
     IllegalInstruction,
     /// All remaining threads of a block wait for each other.
@@ -146,6 +148,7 @@ impl fmt::Display for ReportKind {
             Self::BadFree => "invalid free",
             Self::ForeignLocal => "access to another thread's local memory",
             Self::StackOverflow => "stack overflow",
+            Self::OutputOverflow => "too much output",
             Self::IllegalInstruction => "illegal instruction",
             Self::Deadlock => "deadlock",
             Self::Livelock => "livelock",

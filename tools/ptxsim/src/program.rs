@@ -113,6 +113,8 @@ pub struct Access {
     /// At most 64 bits; a 128-bit value is two elements.
     pub element: Type,
     pub count: u8,
+    /// More than the size in the first part of a load that was split.
+    pub least_alignment: u8,
     pub offset: u64,
     /// The bits of the address register.
     pub address_mask: u64,
@@ -125,6 +127,11 @@ impl Access {
     #[inline]
     pub fn size(&self) -> u64 {
         self.element.bytes() * u64::from(self.count)
+    }
+
+    #[inline]
+    pub fn alignment(&self) -> u64 {
+        self.size().max(self.least_alignment.into())
     }
 }
 

@@ -186,7 +186,8 @@ impl Cell {
             if action == Action::Rewrite {
                 action = Action::Write;
             }
-        } else if !observer.order.is_settled(me.warp(), &self.write)
+        } else if (!observer.order.is_settled(me.warp(), &self.write)
+            || observer.order.is_abandoned(&self.write))
             && self.check_write(&me, action, observer)
         {
             me.site |= Record::MARK;
@@ -207,7 +208,7 @@ impl Cell {
     fn check_write(&self, me: &Record, action: Action, observer: &mut Observer<'_>) -> bool {
         let (order, warp, write) = (observer.order, me.warp(), &self.write);
         let mut unordered =
-            lanes::each(me.lanes).filter(|&lane| order.unordered(warp, lane, write) != 0);
+            lanes::each(me.lanes).filter(|&lane| !order.knows_write(warp, lane, write));
         if action == Action::Rewrite || me.is_atomic_with(write) {
             return action != Action::Write && unordered.next().is_some();
         }

@@ -27,6 +27,8 @@ struct Thread {
     fenced: [Snapshot; 2],
     /// What strong reads have seen. A later acquire fence this wide makes it known.
     observed: [Clock; 2],
+    /// Once it has exited: the time of its last barrier.
+    last_barrier: Time,
 }
 
 /// What the writes in a location's current release sequence have published.
@@ -49,6 +51,8 @@ pub struct Order {
     pub floor: Time,
     /// The same within each warp.
     warp_floors: Vec<Time>,
+    /// The lanes of each warp that have exited.
+    exited: [Mask; WARP_SIZE],
     /// What all threads know of other blocks.
     common: Clock,
     threads: Vec<Thread>,
@@ -103,7 +107,49 @@ impl Order {
             .unknown(self.shape, record.block, record.warp(), others, record.time)
     }
 
-    /// A barrier for the whole block. Threads that have exited count as having arrived.
+    /// `lanes` exit, and leave `remaining` in their warp.
+    pub fn exit(&mut self, warp: usize, lanes: Mask, remaining: Mask) {
+        self.exited[warp] |= lanes;
+        let threads = &mut self.threads[warp * WARP_SIZE..][..WARP_SIZE];
+        let last_barrier = self.floor.max(self.warp_floors[warp]);
+        lanes::each(lanes).for_each(|lane| threads[lane].last_barrier = last_barrier);
+        if remaining == 0 {
+            // Nobody is left to take the warp's own barriers to the block's next one.
+            for thread in threads {
+                thread.last_barrier = thread.last_barrier.min(self.floor);
+            }
+        }
+    }
+
+    /// Whether the threads that made `write` exited without another barrier. Barriers do not wait
+    /// for such threads, and do not publish what they wrote either.
+    #[inline]
+    pub fn is_abandoned(&self, write: &Record) -> bool {
+        let thread = |lane: usize| &self.threads[write.warp() * WARP_SIZE + lane];
+        write.lanes & !self.exited[write.warp()] == 0
+            && write.block == self.block
+            && lanes::each(write.lanes).all(|lane| write.time >= thread(lane).last_barrier)
+    }
+
+    /// Whether `write` happens before what one thread does now.
+    #[inline]
+    pub fn knows_write(&self, warp: usize, lane: usize, write: &Record) -> bool {
+        let unordered = if self.is_abandoned(write) {
+            let known = self.known(warp, lane);
+            known.unknown(
+                self.shape,
+                write.block,
+                write.warp(),
+                write.lanes,
+                write.time,
+            )
+        } else {
+            self.unordered(warp, lane, write)
+        };
+        unordered == 0
+    }
+
+    /// A barrier for all threads of the block that have not exited.
     pub fn sync_block(&mut self) {
         self.floor = self.tick();
         if std::mem::take(&mut self.has_private_knowledge) {

@@ -18,6 +18,7 @@ pub fn plain(space: Space, element: Type, offset: u64) -> Access {
         space,
         element,
         count: 1,
+        least_alignment: 1,
         offset,
         address_mask: u64::MAX,
         ordering: Ordering::default(),
@@ -195,12 +196,52 @@ impl<'a> Decoder<'a, '_, '_> {
             );
         }
         let (access, base) = self.access(address, shape, ordering)?;
-        if is_load {
+        if is_load && let Some(used) = self.used_bytes {
+            self.load_partly(access, base, &data, used)?;
+        } else if is_load {
             self.emit(Op::Load(access), &data, &[base]);
         } else if matches!(access.space, Space::Constant | Space::Parameter) {
             return Err(format!("{} memory cannot be written", access.space));
         } else {
             self.emit(Op::Store(access), &[], &[&[base], &data[..]].concat());
+        }
+        Ok(())
+    }
+
+    /// LLVM widens a load to a whole vector and says which bytes it wants. The others may be out of
+    /// bounds or another thread's, so they are not read.
+    fn load_partly(&mut self, whole: Access, base: Slot, data: &[Slot], used: u32) -> Decoded<()> {
+        // The load may overwrite its own address.
+        let [address, byte] = [self.temporary(), self.temporary()];
+        self.compute("mov.b64", address, &[base])?;
+        let part = |element, position: u64| {
+            Op::Load(Access {
+                element,
+                count: 1,
+                least_alignment: if position == 0 { whole.size() as u8 } else { 1 },
+                offset: whole.offset.wrapping_add(position),
+                ..whole
+            })
+        };
+        let size = whole.element.bytes();
+        for (start, &output) in (0..).step_by(size as usize).zip(data) {
+            let wanted: Vec<_> = (0..size)
+                .filter(|at| used >> (start + at) & 1 != 0)
+                .collect();
+            if wanted.len() as u64 == size {
+                self.emit(part(whole.element, start), &[output], &[address]);
+                continue;
+            }
+            self.compute("mov.b64", output, &[Slot::ZERO])?;
+            for at in wanted {
+                self.emit(
+                    part(Type::new(Kind::Bits, 8), start + at),
+                    &[byte],
+                    &[address],
+                );
+                let [position, bits] = [8 * at, 8].map(|value| self.constant(value));
+                self.compute("bfi.b64", output, &[byte, output, position, bits])?;
+            }
         }
         Ok(())
     }

@@ -55,6 +55,8 @@ struct Decoder<'a, 'p, 'b> {
     carry: Slot,
     origin: Origin,
     guard: Option<Guard>,
+    /// What a pragma says of the next instruction.
+    used_bytes: Option<u32>,
 }
 
 impl<'a, 'p> Builder<'a, 'p> {
@@ -137,6 +139,7 @@ impl<'a, 'p> Builder<'a, 'p> {
                 ..Origin::default()
             },
             guard: None,
+            used_bytes: None,
         };
         decoder
             .body(function)
@@ -244,6 +247,7 @@ impl<'a> Decoder<'a, '_, '_> {
                 }
                 Statement::BranchTargets(..) => {}
                 Statement::Location(source) => self.origin.source = *source,
+                Statement::UsedBytes(mask) => self.used_bytes = Some(*mask),
                 Statement::Instruction(instruction) => self.statement(instruction)?,
             }
             self.check_size()?;
@@ -305,7 +309,7 @@ impl<'a> Decoder<'a, '_, '_> {
         decode(self, &mut opcode, operands)?;
         opcode.finish()?;
         self.drafts[first].instruction.counted = true;
-        self.guard = None;
+        (self.guard, self.used_bytes) = (None, None);
         Ok(())
     }
 

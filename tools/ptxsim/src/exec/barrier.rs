@@ -137,7 +137,7 @@ impl Block {
             if !warp.groups.iter().all(is_here) {
                 continue;
             }
-            if grid.checking && !is_for_all {
+            if !gate.published.is_empty() {
                 self.commons
                     .checks
                     .order

@@ -4,6 +4,7 @@ use std::ffi::{CString, c_char, c_int};
 
 use super::Outcome;
 use super::step::Run;
+use crate::error::ReportKind;
 use crate::limits::MAX_OUTPUT_BYTES;
 
 /// Widths and precisions are cut to this.
@@ -88,7 +89,8 @@ impl Run<'_, '_> {
                 length => rest.split_off(..length).unwrap_or_default().to_vec(),
             };
             if self.grid.device.output.len() + piece.len() > MAX_OUTPUT_BYTES {
-                return Ok(-2i64 as u64);
+                let what = format!("printed past the limit of {MAX_OUTPUT_BYTES} bytes");
+                return Err(self.fault(ReportKind::OutputOverflow, lane, &what));
             }
             self.grid.device.output.extend(piece);
         }

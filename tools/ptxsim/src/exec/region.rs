@@ -129,7 +129,7 @@ impl Run<'_, '_> {
                 };
                 length = length.next_multiple_of(4).min(padded);
             }
-            let inside = self.lanes_inside(start, length, access.size(), lanes);
+            let inside = self.lanes_inside(start, length, access, lanes);
             if lanes::contains(inside, leader) {
                 return Ok(Region {
                     storage,
@@ -142,14 +142,15 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    fn lanes_inside(&self, start: u64, length: u64, size: u64, lanes: Mask) -> Mask {
-        let Some(last) = length.checked_sub(size) else {
+    fn lanes_inside(&self, start: u64, length: u64, access: &Access, lanes: Mask) -> Mask {
+        let alignment = access.alignment();
+        let Some(last) = length.checked_sub(access.size()) else {
             return 0;
         };
         // Either difference is negative for an address outside, and low bits show misalignment.
         let flaws = |lane: usize| {
             let offset = self.scratch[lane].wrapping_sub(start);
-            (offset | last.wrapping_sub(offset)) & 1 << 63 | self.scratch[lane] & (size - 1)
+            (offset | last.wrapping_sub(offset)) & 1 << 63 | self.scratch[lane] & (alignment - 1)
         };
         let mut any = 0;
         lanes::for_each(lanes, |lane| any |= flaws(lane));
@@ -168,7 +169,7 @@ impl Run<'_, '_> {
         let address = self.scratch[leader];
         let length = 8 * self.warp.local.len() as u64;
         let inside = if stride == 0 {
-            self.lanes_inside(origin, length, size, lanes)
+            self.lanes_inside(origin, length, access, lanes)
         } else {
             // Only the checker minds an access above the top of the stack, which hardware allows.
             let tops = self.warp.read(self.program, self.group.base, Slot::STACK);
@@ -179,7 +180,7 @@ impl Run<'_, '_> {
                 let offset = offset(self.scratch[lane], lane);
                 (offset < tops[lane])
                     & (offset.saturating_add(size) <= length)
-                    & (offset & (size - 1) == 0)
+                    & (offset & (access.alignment() - 1) == 0)
             });
             lanes::for_each(inside, |lane| {
                 self.scratch[lane] -= lane as u64 * LOCAL_STRIDE
@@ -232,10 +233,14 @@ impl Run<'_, '_> {
                 ReportKind::ForeignLocal,
                 format!("offset {} of the stack of {whose}", address % LOCAL_STRIDE),
             )
-        } else if !address.is_multiple_of(size) {
+        } else if !address.is_multiple_of(access.alignment()) {
             (
                 ReportKind::Misaligned,
-                format!("{}, which is not aligned to {size}", self.describe(address)),
+                format!(
+                    "{}, which is not aligned to {}",
+                    self.describe(address),
+                    access.alignment()
+                ),
             )
         } else if space == Space::Local {
             let top = self.read(Slot::STACK)[lane];

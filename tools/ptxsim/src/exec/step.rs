@@ -294,7 +294,12 @@ impl<'r, 'a> Run<'r, 'a> {
     }
 
     fn exit(&mut self) -> Outcome {
-        self.warp.live &= !std::mem::take(&mut self.group.lanes);
+        let lanes = std::mem::take(&mut self.group.lanes);
+        self.warp.live &= !lanes;
+        if self.grid.checking {
+            let order = &mut self.block.checks.order;
+            order.exit(self.warp.index, lanes, self.warp.live);
+        }
         if self.warp.live == 0 {
             let checks = &mut self.grid.checks;
             checks.open_reads[self.warp.seat].discard_all(&mut checks.discards);

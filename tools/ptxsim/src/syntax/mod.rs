@@ -110,6 +110,8 @@ pub enum Statement<'a> {
     Label(&'a str),
     BranchTargets(&'a str, Vec<&'a str>),
     Location(SourceLine),
+    /// The bytes of the next load that matter, one bit each.
+    UsedBytes(u32),
     Instruction(Instruction<'a>),
 }
 

@@ -74,7 +74,7 @@ impl<'a> Parser<'a> {
         self.advance().map(|()| name)
     }
 
-    fn text(&mut self) -> Parsed<&'a str> {
+    pub fn text(&mut self) -> Parsed<&'a str> {
         let Token::Text(text) = self.token else {
             return self.unexpected("a string");
         };

@@ -7,6 +7,14 @@ use crate::types::Space;
 
 type Body<'a> = Vec<(u32, Statement<'a>)>;
 
+fn byte_mask(text: &str) -> Parsed<u32> {
+    let mask = match text.strip_prefix("0x") {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None => text.parse(),
+    };
+    mask.map_err(|_| format!("`{text}` is no mask of 32 bytes"))
+}
+
 impl<'a> Parser<'a> {
     /// Appends a pair of braces and everything between them.
     pub fn block(&mut self, body: &mut Body<'a>) -> Parsed<()> {
@@ -40,6 +48,14 @@ impl<'a> Parser<'a> {
                 });
             }
             Token::Directive("loc") => push(Statement::Location(self.location()?)),
+            Token::Directive("pragma") => {
+                self.advance()?;
+                for text in self.closed_by(b';', Self::text)? {
+                    if let Some(mask) = text.strip_prefix("used_bytes_mask") {
+                        push(Statement::UsedBytes(byte_mask(mask.trim())?));
+                    }
+                }
+            }
             Token::Directive("reg") => self
                 .registers()?
                 .into_iter()

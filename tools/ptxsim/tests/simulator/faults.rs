@@ -43,6 +43,40 @@ fn each_space_has_its_own_addresses() {
 }
 
 #[test]
+fn a_widened_load_reads_only_the_bytes_that_it_uses() {
+    let test = Test::checked(1, 1)
+        .declare(".global .align 16 .u8 x[11] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};");
+    let load = |mask: &str, offset: u32| {
+        format!(
+            r#"mov.u64 %d0, x; .pragma "used_bytes_mask {mask}";
+               ld.global.v2.b64 {{%d0, %d1}}, [%d0+{offset}]; st.v2.b64 [%data], {{%d0, %d1}};"#
+        )
+    };
+    let data = test.passes(&load("0x7ff", 0)).data;
+    assert_eq!(
+        (data[0], data[1] & 0xff_ffff),
+        (0x0807_0605_0403_0201, 0x0b_0a09)
+    );
+    test.reports(&["out-of-bounds", "offset 11"], &load("4095", 0));
+    test.reports(&["misaligned", "aligned to 16"], &load("1", 8));
+    let twice = load("0x7ff", 0) + "ld.global.v2.b64 {%d0, %d1}, [x];";
+    test.reports(&["out-of-bounds", "16 bytes"], &twice);
+}
+
+#[test]
+fn endless_printing_is_stopped() {
+    // The format is "%65536d".
+    let test = Test::plain(1, 32).declare(
+        ".extern .func (.param .b32 r) vprintf(.param .b64 f, .param .b64 v);
+         .global .u8 wide[] = {37, 54, 53, 53, 51, 54, 100, 0};",
+    );
+    test.reports(
+        &["too much output", "limit of 268435456"],
+        "cvta.global.u64 %d0, wide; AGAIN: call (%r0), vprintf, (%d0, %data); bra AGAIN;",
+    );
+}
+
+#[test]
 fn a_report_names_the_thread_the_source_line_and_the_calls() {
     let declarations = ".file 1 \"r\\303\\251sum\\303\\251 1.c\"\n.func poke(.reg .b64 %at) {\n.loc 1 12 5\nst.u32 [%at], 1; }";
     let texts = [

@@ -271,6 +271,21 @@ fn the_last_to_take_a_ticket_may_reset_the_counter() {
 }
 
 #[test]
+fn a_barrier_does_not_publish_the_writes_of_a_thread_that_exited() {
+    for writer in [1, 64] {
+        let body = |before_exit: &str| {
+            format!(
+                "setp.eq.u32 %p0, %t, {writer}; @%p0 st.u32 [%data], 7; {before_exit} @%p0 exit;
+                 barrier.sync 0; ld.u32 %r0, [%data];"
+            )
+        };
+        under_seeds(1, 65, true, &body(""));
+        under_seeds(1, 65, false, &body("barrier.sync 0;"));
+        under_seeds(1, 65, writer == 64, &body("bar.warp.sync -1;"));
+    }
+}
+
+#[test]
 fn a_swap_loop_may_start_from_a_plain_load() {
     let body = "ld.u32 %r0, [%data];
          RETRY: add.u32 %r1, %r0, 1; atom.cas.b32 %r2, [%data], %r0, %r1;
