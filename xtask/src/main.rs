@@ -5,6 +5,7 @@ mod build;
 mod bundle;
 mod dist;
 mod env;
+mod mutate;
 mod run;
 mod rust_src;
 mod test;
@@ -24,6 +25,8 @@ enum Task {
     Run(run::Options),
     /// Run every check, or those that a filter names
     Test(test::Options),
+    /// Remove each barrier and fence of the runtime in turn, and see that the suite notices
+    Mutate(mutate::Options),
     /// Print the shell exports after which plain clang uses this runtime
     Env(env::Options),
     /// Pack the suite and the benchmark for a machine that has only a GPU driver
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
         Task::Run(options) => return run::run(&options).unwrap_or_else(fail),
         Task::Build => build::run(),
         Task::Test(options) => test::run(&options),
+        Task::Mutate(options) => mutate::run(&options),
         Task::Bundle(options) => bundle::run(&options),
         Task::Dist => dist::run(),
         Task::Env(options) => env::run(&options),
