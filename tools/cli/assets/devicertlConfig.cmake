@@ -37,7 +37,7 @@ an empty build folder with CC=clang-22 CXX=clang++-22." PARENT_SCOPE)
     set(${problem} "`devicertl flags` failed, for the reason above." PARENT_SCOPE)
   endif()
   # The optimization level is the build type's to choose.
-  string(REGEX REPLACE "^-O3 " "" printed "${printed}")
+  string(REGEX REPLACE "^([^ ]+) -O3 " "\\1 " printed "${printed}")
   set(${flags} "${printed}" PARENT_SCOPE)
 endfunction()
 

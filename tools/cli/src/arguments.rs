@@ -134,6 +134,16 @@ impl Arguments {
         !self.files.is_empty() || !self.libraries.is_empty()
     }
 
+    /// Whether an input is text that clang cannot read a second time as the device's source.
+    pub fn has_single_use_input(&self) -> bool {
+        self.files.iter().any(|file| {
+            file == "-"
+                || file
+                    .extension()
+                    .is_some_and(|end| end == "i" || end == "ii")
+        })
+    }
+
     pub fn links(&self) -> bool {
         let is_header = |file: &PathBuf| {
             file.extension()

@@ -5,7 +5,8 @@ use crate::inputs::Inputs;
 use crate::{libraries, link};
 use anyhow::{Context, Result, bail, ensure};
 use devicertl_toolkit::{
-    Binary, Clang, Compiler, DEFAULT_ARCH, Driver, Language, Runtime, Tools, Vendor, cache, output,
+    Binary, Clang, Compiler, DEFAULT_ARCH, Driver, Language, OLDEST_SM, Runtime, Tools, Vendor,
+    cache, compute_capability, output,
 };
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -18,26 +19,49 @@ const REMOVED_FLAGS: [&str; 2] = [
     "-fno-openmp-cuda-force-full-runtime",
 ];
 
+/// Distributions build with hardening that only the host has. The host code keeps it.
+const UNHARDENED_DEVICE: [&str; 6] = [
+    "--start-no-unused-arguments",
+    "-Xarch_device",
+    "-fcf-protection=none",
+    "-Xarch_device",
+    "-Wp,-U_FORTIFY_SOURCE",
+    "--end-no-unused-arguments",
+];
+
 pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode> {
     let arguments = Arguments::parse(given)?;
     refuse_known_mistakes(&arguments)?;
     let clang = Clang::find()?;
     let mut command = Command::new(clang.program(language.driver()));
-    if arguments.has_input() {
-        command.args(added_flags(&arguments)?);
+    if !arguments.has_input() {
+        command.args(given);
+    } else if arguments.links() {
+        command.args(link::message_flags());
+        return link::run(
+            command.args(completed(given, &arguments)?),
+            &arguments,
+            &clang,
+        );
+    } else {
+        command.args(completed(given, &arguments)?);
     }
-    if arguments.has_input() && arguments.links() {
-        command.args(link::message_flags()).args(given);
-        return link::run(&mut command, &arguments, &clang);
-    }
-    Err(command.args(given).exec()).context("cannot run clang")
+    Err(command.exec()).context("cannot run clang")
 }
 
 /// The whole command line that `cc` would give clang, for any step.
 pub fn flags(given: &[OsString]) -> Result<Vec<OsString>> {
     let arguments = Arguments::parse(given)?;
     refuse_known_mistakes(&arguments)?;
-    Ok([added_flags(&arguments)?, given.to_vec()].concat())
+    completed(given, &arguments)
+}
+
+/// `given`, between the flags that it may override and those that must override it.
+fn completed(given: &[OsString], arguments: &Arguments) -> Result<Vec<OsString>> {
+    let options = given.iter().take_while(|word| *word != "--").count();
+    let (options, inputs) = given.split_at(options);
+    let overrides = UNHARDENED_DEVICE.map(OsString::from);
+    Ok([&added_flags(arguments)?, options, &overrides, inputs].concat())
 }
 
 /// The folder of the runtime that `given` needs.
@@ -73,16 +97,23 @@ fn refuse_known_mistakes(arguments: &Arguments) -> Result<()> {
 fn added_flags(arguments: &Arguments) -> Result<Vec<OsString>> {
     let tools = Tools::find()?;
     let (archs, added) = architectures(arguments)?;
+    archs.iter().try_for_each(|arch| check_arch(arch))?;
     let mut runtimes = runtimes(&archs)?.into_iter();
     let first = runtimes.next().context("no architecture is named")?;
     let compiler = runtimes.fold(Compiler::new(&tools, &first, &added), Compiler::and);
-    let level = (!arguments.sets_optimization()).then(|| "-O3".into());
-    let flags = if arguments.links() {
+    let mut flags = if arguments.links() {
         compiler.flags()
     } else {
         compiler.compile_flags()
     };
-    let mut flags: Vec<_> = level.into_iter().chain(flags).collect();
+    if !arguments.sets_optimization() {
+        // Inside the bracket that the flags open with, since the assembler has no use for it.
+        flags.insert(1, "-O3".into());
+    }
+    if arguments.links() && arguments.has("-fuse-ld=lld") {
+        // With --gc-sections, lld would drop the table of kernels.
+        flags.push("-Wl,-z,nostart-stop-gc".into());
+    }
     if arguments.links() && arguments.has("-fopenmp-target-jit") {
         flags.extend([
             "-Xlinker".into(),
@@ -91,6 +122,15 @@ fn added_flags(arguments: &Arguments) -> Result<Vec<OsString>> {
         ]);
     }
     Ok(flags)
+}
+
+/// clang crashes on the runtime's instructions for an older GPU.
+fn check_arch(arch: &str) -> Result<()> {
+    ensure!(
+        compute_capability(arch).is_none_or(|sm| sm >= OLDEST_SM),
+        "the runtime needs sm_{OLDEST_SM} or later, and cannot serve {arch}"
+    );
+    Ok(())
 }
 
 /// The object that lets a program compile its device code when it starts.
@@ -132,7 +172,7 @@ fn architectures(arguments: &Arguments) -> Result<(Vec<String>, Vec<String>)> {
 
 /// `DEVICERTL_ARCH`, else those of this machine's GPUs, else the simulator's.
 pub fn default_archs() -> Result<Vec<String>> {
-    let split = |list: &str| list.split(',').map(str::to_owned).collect();
+    let split = |list: &str| list.split(',').map(|arch| arch.trim().to_owned()).collect();
     if let Some(list) = std::env::var("DEVICERTL_ARCH")
         .ok()
         .filter(|list| !list.is_empty())

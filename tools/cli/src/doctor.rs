@@ -3,8 +3,8 @@
 use crate::libraries;
 use anyhow::{Context, Result, ensure};
 use devicertl_toolkit::{
-    Clang, Compiler, Cuda, Device, Driver, ImageKind, Language, Program, RunOptions, Runtime,
-    Tools, Vendor, output,
+    Clang, Compiler, Cuda, Device, Driver, ImageKind, Language, OLDEST_SM, Program, RunOptions,
+    Runtime, Tools, Vendor, output,
 };
 use std::path::Path;
 use std::process::Command;
@@ -96,8 +96,8 @@ fn describe_driver(driver: &Driver) -> Result<String> {
         .collect();
     let gpus = gpus.join(", ");
     ensure!(
-        driver.gpus[0].sm >= 70,
-        "{gpus}: the runtime needs sm_70 or later. Use --device sim."
+        driver.gpus[0].sm >= OLDEST_SM,
+        "{gpus}: the runtime needs sm_{OLDEST_SM} or later. Use --device sim."
     );
     let link = driver.library.with_file_name("libcuda.so");
     ensure!(

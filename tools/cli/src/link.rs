@@ -79,6 +79,11 @@ pub fn run(command: &mut Command, arguments: &Arguments, clang: &Clang) -> Resul
     {
         // make would take it for a finished program.
         std::fs::remove_file(path)?;
+        ensure!(
+            !arguments.has_single_use_input(),
+            "clang compiles target regions only from a source file, not from standard input or \
+             preprocessed text. Name the source file."
+        );
         return Err(error);
     }
     Ok(ExitCode::SUCCESS)

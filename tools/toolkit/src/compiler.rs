@@ -7,6 +7,8 @@ use std::process::Command;
 
 /// The architecture to compile for when there is no GPU to ask.
 pub const DEFAULT_ARCH: &str = "sm_90";
+/// The compute capability of the first GPUs whose lanes progress independently.
+pub const OLDEST_SM: u32 = 70;
 
 /// Which of clang's two drivers to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

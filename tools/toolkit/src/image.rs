@@ -91,7 +91,7 @@ impl Image {
 }
 
 /// 90 for `sm_90` and `sm_90a`.
-pub(crate) fn compute_capability(arch: &str) -> Option<u32> {
+pub fn compute_capability(arch: &str) -> Option<u32> {
     arch.strip_prefix("sm_")?
         .trim_end_matches(['a', 'f'])
         .parse()

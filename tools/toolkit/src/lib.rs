@@ -20,11 +20,11 @@ mod tools;
 
 pub use binary::Binary;
 pub use clang::Clang;
-pub use compiler::{Compiler, DEFAULT_ARCH, Language, requested_archs, runtime_flags};
+pub use compiler::{Compiler, DEFAULT_ARCH, Language, OLDEST_SM, requested_archs, runtime_flags};
 pub use cuda::Cuda;
 pub use device::{Device, DeviceKind, RunOptions, Simulation, Simulator};
 pub use driver::{Driver, Gpu};
-pub use image::{Image, ImageKind};
+pub use image::{Image, ImageKind, compute_capability};
 pub use kernel::{Kernel, Mode};
 pub use parallel::map_in_parallel;
 pub use process::{exit_code, output, prepend, quote, step};

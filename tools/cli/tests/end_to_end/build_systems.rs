@@ -32,6 +32,22 @@ fn the_command_works_as_cc_and_cxx() {
 }
 
 #[test]
+fn cmake_leaves_the_level_to_the_build_type() {
+    let session = with_example();
+    for (kind, is_optimized) in [("", true), ("Debug", false)] {
+        let commands = session.run(
+            &format!(
+                r#"CC="$LLVM_BIN/clang" CXX="$LLVM_BIN/clang++" cmake -S cmake -B build -DCMAKE_BUILD_TYPE={kind} \
+                       -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_PREFIX_PATH="$(devicertl prefix)"
+                   cat build/compile_commands.json"#
+            ),
+            &["--offload-arch=sm_90"],
+        );
+        assert_eq!(commands.contains(" -O3 "), is_optimized, "{commands}");
+    }
+}
+
+#[test]
 fn cmake_refuses_another_compiler() {
     with_example().refused(
         r#"CC=gcc CXX=g++ cmake -S cmake -B build -DCMAKE_PREFIX_PATH="$(devicertl prefix)""#,

@@ -15,6 +15,7 @@ fn cc_serves_every_step_of_a_build() {
     );
     let printed = session.run(
         r#"echo 'int f(void);' >f.h; devicertl cc -Werror f.h -o f.pch
+           echo >empty.s; devicertl cc -Werror -c empty.s; devicertl cc -Werror -c -- leaf.c
            printf -- '-Werror -c\r\n"region.c" -o "my object.o"\r\n' >'my flags'
            devicertl cc '@my flags'; devicertl cc -Werror host.c 'my object.o'"#,
         &[],
@@ -38,6 +39,31 @@ fn cc_optimizes_unless_told_otherwise() {
         ["", "-O0", "-g", "-g -O1"].map(optimizes),
         [true, false, false, true]
     );
+}
+
+#[test]
+fn cc_hardens_the_host_code_alone() {
+    Session::new().run(
+        r#"devicertl cc -Werror -fcf-protection -Wp,-D_FORTIFY_SOURCE=2 -fstack-protector-strong \
+               -fuse-ld=lld -Wl,--gc-sections hardened.c
+           simulate a.out; "$LLVM_BIN/llvm-objdump" --disassemble-symbols=main a.out"#,
+        &["device copy\n", "host copy\n", "endbr64", "__printf_chk"],
+    );
+}
+
+#[test]
+fn cc_refuses_what_clang_cannot_compile_for_the_device() {
+    let session = Session::new();
+    session.refused(
+        "DEVICERTL_ARCH='sm_80, sm_60' devicertl cc -c region.c",
+        &["needs sm_70 or later, and cannot serve sm_60"],
+    );
+    for script in [
+        "devicertl cc -xc - <modes.c",
+        "devicertl cc -E modes.c >modes.i; devicertl cc modes.i",
+    ] {
+        session.refused(script, &["Name the source file"]);
+    }
 }
 
 #[test]

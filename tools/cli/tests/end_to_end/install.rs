@@ -1,13 +1,12 @@
 //! `cargo install`, from git and from packaged crates, with the sources deleted afterwards.
 
 use crate::build_systems::{CMAKE_EXAMPLE, ENERGY};
-use crate::session::{Session, project};
+use crate::session::Session;
 use devicertl_toolkit::prepend;
 
 const SNAPSHOT: &str = r#"
     mkdir clone
-    git -C "$CHECKOUT" ls-files -z --cached --others --exclude-standard >files
-    tar -C "$CHECKOUT" -c --ignore-failed-read --null -T "$PWD/files" | tar -C clone -x
+    tar -C "$CHECKOUT" -c --exclude=.git --exclude=target --exclude-caches-all . | tar -C clone -x
     cp -r clone/examples/cmake .
     cd clone; git init --quiet; git add .
     git -c user.name=test -c user.email=test@example.invalid commit --quiet --message snapshot"#;
@@ -28,9 +27,7 @@ const FROM_PACKAGES: &str = r#"
 fn both_installations_build_the_cmake_example_without_the_checkout() {
     let mut session = Session::new();
     session.run(SNAPSHOT, &[]);
-    // Other people's crates are taken from the checkout's build.
-    session.set("CARGO_BUILD_BUILD_DIR", project().target());
-    session.set("CARGO_PROFILE_DEV_DEBUG", "false");
+    session.reuse_the_checkouts_dependencies();
     session.run(FROM_GIT, &[]);
     session.run(FROM_PACKAGES, &[]);
     session.run("rm -rf clone packages", &[]);

@@ -68,8 +68,7 @@ fn a_shared_library_by_path_stays_away_from_the_device_linker() {
 
 #[test]
 fn several_architectures_and_both_vendors() {
-    let session = Session::new();
-    session.run(
+    let printed = Session::new().run(
         "devicertl cc -c --offload-arch=sm_75,sm_80 --offload-arch=gfx90a region.c
          devicertl cc host.c region.o; devicertl doctor a.out || true; simulate a.out",
         &[
@@ -80,6 +79,7 @@ fn several_architectures_and_both_vendors() {
             FIRST,
         ],
     );
+    assert!(!printed.contains("warning"), "{printed}");
 }
 
 #[test]

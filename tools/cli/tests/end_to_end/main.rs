@@ -2,6 +2,7 @@
 
 mod build_systems;
 mod commands;
+mod guide;
 mod install;
 mod linking;
 mod session;

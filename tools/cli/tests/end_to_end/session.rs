@@ -66,6 +66,12 @@ impl Session {
         self.environment.push((name, Some(value.into())));
     }
 
+    /// Has cargo take other people's crates from the checkout's build.
+    pub fn reuse_the_checkouts_dependencies(&mut self) {
+        self.set("CARGO_BUILD_BUILD_DIR", project().target());
+        self.set("CARGO_PROFILE_DEV_DEBUG", "false");
+    }
+
     /// From here on the command has to find its libraries by itself.
     pub fn forget_the_checkouts_builds(&mut self) {
         self.environment

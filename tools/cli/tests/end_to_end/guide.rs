@@ -1,0 +1,42 @@
+//! The first programs of the manual, taken from its pages.
+
+use crate::session::{Session, project};
+use std::fs;
+
+/// Saves each code block of `page` whose first line is a comment with a file's name.
+fn copy_listings(session: &Session, page: &str) {
+    let root = project().root().to_owned();
+    let text = fs::read_to_string(root.join("docs").join(page)).unwrap();
+    for block in text.split("```").skip(1).step_by(2) {
+        let (_language, listing) = block.split_once('\n').unwrap();
+        let (first, rest) = listing.split_once('\n').unwrap();
+        if let Some(name) = first.strip_prefix("// ").or(first.strip_prefix("# ")) {
+            let path = session.path(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, rest.replace("CHECKOUT", root.to_str().unwrap())).unwrap();
+        }
+    }
+}
+
+#[test]
+fn the_first_openmp_program() {
+    let session = Session::new();
+    copy_listings(&session, "getting-started.md");
+    session.run(
+        "devicertl cc sum.c -o sum; devicertl run --check ./sum",
+        &["50005000\n"],
+    );
+}
+
+#[test]
+fn the_first_rust_kernel() {
+    let mut session = Session::new();
+    copy_listings(&session, "rust-kernels.md");
+    session.reuse_the_checkouts_dependencies();
+    session.run(
+        r#"cp "$CHECKOUT/Cargo.lock" .; export CARGO_TARGET_DIR=target
+           cargo test --quiet -p kernels --lib
+           cargo build --quiet; simulate --check target/debug/dot"#,
+        &["1 passed", "600000\n"],
+    );
+}
