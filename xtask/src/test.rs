@@ -28,14 +28,18 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let mut trials = Vec::new();
-    if options.suite.runtime == RuntimeKind::Devicertl {
+    let is_ours = options.suite.runtime == RuntimeKind::Devicertl;
+    if is_ours {
         trials.extend(cargo_trials());
-        trials.push(trial("archive/bundle", crate::bundle::trial::run));
         trials.push(bench("bench/counts", "--gate"));
         trials.push(bench("bench/timing", "triad --build lto --device sim"));
-        trials.push(trial("archive/dist", crate::dist::trial));
     }
     trials.extend(ptx_tests::trials(&crate::project(), &options.suite)?);
+    if is_ours {
+        // Last, so that they do not wait for `cargo/test`.
+        trials.push(with_cargo("archive/dist", crate::dist::trial));
+        trials.push(with_cargo("archive/bundle", crate::bundle::trial::run));
+    }
 
     let contains =
         |trial: &Trial, words: &[String]| words.iter().any(|word| trial.name().contains(word));
@@ -72,11 +76,11 @@ fn bench(name: &str, arguments: &'static str) -> Trial {
 fn cargo_trials() -> Vec<Trial> {
     vec![
         cargo("cargo/fmt", "fmt --all --check"),
-        cargo("cargo/check", "check --locked --workspace"),
         cargo(
             "cargo/clippy",
             "clippy --workspace --all-targets --all-features -- -D warnings",
         ),
+        cargo("cargo/clippy-default", "clippy -p devicertl -- -D warnings"),
         trial("cargo/clippy-device", clippy_for_devices),
         cargo("cargo/doc", "doc --workspace --no-deps --lib"),
         cargo(
@@ -106,15 +110,21 @@ fn clippy_for_devices() -> Result<()> {
 }
 
 fn cargo(name: &str, arguments: &'static str) -> Trial {
-    trial(name, move || {
-        // Cargo uses every core by itself.
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _turn = ONE_AT_A_TIME.lock();
+    with_cargo(name, move || {
         let mut cargo = crate::project().cargo();
         cargo
             .arg("--quiet")
             .args(arguments.split(' '))
             .env("RUSTDOCFLAGS", "-D warnings");
         output(&mut cargo).map(drop)
+    })
+}
+
+/// One such check runs at a time: cargo uses every core, and replaces programs that another runs.
+fn with_cargo(name: &str, check: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    trial(name, move || {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
+        check()
     })
 }
