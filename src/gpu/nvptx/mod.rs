@@ -131,6 +131,7 @@ impl Gpu for Nvptx {
         #[unsafe(no_mangle)]
         static mut __fini_array_start: *const u8 = core::ptr::null();
         let list: u64;
+        #[expect(clippy::pointers_in_nomem_asm_block)]
         // SAFETY: only the host writes it, while no kernel runs. As assembly, the read is known to
         // give the same value on both sides of a barrier.
         unsafe {
