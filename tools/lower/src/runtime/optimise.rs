@@ -53,6 +53,12 @@ pub(super) fn optimise(
         if table.class(&name).is_some_and(|class| class.is_outlined) {
             function.remove_flag("noinline");
         }
+        // Once OpenMPOpt knows which variable an argument is, it takes a function that touches only
+        // its arguments' memory to touch none, and deletes the call. LLVM infers this again later.
+        let takes_pointer = function.parameter_types().contains(&"ptr".to_owned());
+        if function.is_defined() && takes_pointer && !function.has("alwaysinline") {
+            function.remove_flag("memory");
+        }
         for call in function.calls() {
             if let Callee::Assembly { .. } = call.callee() {
                 call.add(NO_CALL_ASM);
