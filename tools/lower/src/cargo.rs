@@ -67,6 +67,8 @@ impl DeviceCrate<'_> {
             .arg("--target-dir")
             .arg(self.build_dir)
             .env("RUSTC_BOOTSTRAP", "1")
+            // Debug data in any crate turns ptxas's optimiser off.
+            .env("CARGO_PROFILE_RELEASE_DEBUG", "false")
             .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         Ok(cargo)
     }

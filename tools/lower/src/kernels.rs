@@ -135,6 +135,7 @@ impl Kernels {
 }
 
 fn lower(mut module: Module<'_>, machine: &Machine, crate_dir: &Path) -> Result<String> {
+    rewrite::call_builtins(&module)?;
     rewrite::repair(&mut module, Target::Nvptx, machine, rewrite::is_unmangled)?;
     if !module
         .functions()

@@ -15,7 +15,7 @@ fn checkout() -> PathBuf {
         .unwrap()
 }
 
-/// A crate with this source, saved with CRLF.
+/// A crate with this source, saved with CRLF. Its profile is one that people use for profiling.
 fn write_crate(name: &str, source: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
         .join("mes noyaux é")
@@ -23,7 +23,7 @@ fn write_crate(name: &str, source: &str) -> PathBuf {
     fs::create_dir_all(folder.join("src")).unwrap();
     let manifest = format!(
         "[package]\nname = '{name}'\nedition = '2024'\n[features]\nextra = []\n\
-         [dependencies]\ndevicertl.path = {:?}\n[workspace]\n",
+         [dependencies]\ndevicertl.path = {:?}\n[workspace]\n[profile.release]\ndebug = true\n",
         checkout()
     );
     fs::write(folder.join("Cargo.toml"), manifest.replace('\n', "\r\n")).unwrap();

@@ -3,6 +3,7 @@
 #![no_std]
 
 pub mod collectives;
+pub mod language;
 pub mod memory;
 pub mod output;
 pub mod sharing;

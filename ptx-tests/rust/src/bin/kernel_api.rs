@@ -4,6 +4,7 @@
 // RUN: sharing
 // RUN: memory
 // RUN: math
+// RUN: language
 // RUN: print
 // PRINTS: thread 33 has 0.667 and 100%s of Some((-1, "é"))
 // PRINTS: éééé long
@@ -22,7 +23,7 @@ use cudarc::driver::{
     CudaContext, CudaModule, CudaStream, DriverError, LaunchConfig, PushKernelArg,
 };
 use test_kernels::output::{FUNCTIONS, functions};
-use test_kernels::{LAUNCHES, Size, blocks, collectives, hash, memory, sharing};
+use test_kernels::{LAUNCHES, Size, blocks, collectives, hash, language, memory, sharing};
 
 type Result<T = ()> = std::result::Result<T, DriverError>;
 
@@ -44,6 +45,24 @@ macro_rules! launch {
 
 fn linear(blocks: u32, threads: u32) -> (Size, Size) {
     ((blocks, 1, 1), (threads, 1, 1))
+}
+
+/// Edge cases, and seeded numbers near zero.
+fn floats() -> Vec<f64> {
+    let edges = [
+        0.0,
+        -0.0,
+        0.5,
+        2.5,
+        -2.5,
+        1e-40,
+        5e-324,
+        1e22,
+        1e300,
+        f64::INFINITY,
+    ];
+    let seeded = (0..200).map(|seed| (hash(seed) % 4096) as f64 / 97.0 - 8.0);
+    edges.into_iter().chain(seeded).collect()
 }
 
 impl Device {
@@ -114,20 +133,7 @@ impl Device {
 
     /// The device's results have the bits of the host's.
     fn math(&self) -> Result {
-        let edges = [
-            0.0,
-            -0.0,
-            0.5,
-            2.5,
-            -2.5,
-            1e-40,
-            5e-324,
-            1e22,
-            1e300,
-            f64::INFINITY,
-        ];
-        let seeded = (0..200).map(|seed| (hash(seed) % 4096) as f64 / 97.0 - 8.0);
-        let inputs: Vec<f64> = edges.into_iter().chain(seeded).collect();
+        let inputs = floats();
         let (n, on_device) = (inputs.len(), self.stream.clone_htod(&inputs)?);
         let mut singles = self.stream.alloc_zeros::<f32>(n * FUNCTIONS)?;
         let mut doubles = self.stream.alloc_zeros::<f64>(n * FUNCTIONS)?;
@@ -169,6 +175,34 @@ impl Device {
         Ok(())
     }
 
+    fn language(&self) -> Result {
+        let mut inputs = floats();
+        inputs.extend([
+            f64::NAN,
+            -1e22,
+            -1e300,
+            2f64.powi(127),
+            -2f64.powi(127),
+            2f64.powi(128),
+        ]);
+        let (n, on_device) = (inputs.len(), self.stream.clone_htod(&inputs)?);
+        let mut results = self.stream.alloc_zeros::<u128>(n * language::RESULTS)?;
+        launch!(
+            self,
+            "language",
+            linear(2, 64),
+            &on_device,
+            &n,
+            &mut results,
+            &n
+        );
+        let results = self.stream.clone_dtoh(&results)?;
+        for (&x, results) in inputs.iter().zip(results.chunks(language::RESULTS)) {
+            assert_eq!(results, language::evaluate(x), "for {x:e}");
+        }
+        Ok(())
+    }
+
     fn print(&self) -> Result {
         launch!(self, "print", linear(1, 40), &(2.0f64 / 3.0));
         Ok(())
@@ -194,6 +228,7 @@ fn main() -> Result {
         "sharing" => device.sharing(),
         "memory" => device.memory(),
         "math" => device.math(),
+        "language" => device.language(),
         "print" => device.print(),
         "panic-message" => device.panic(0),
         "panic-index" => device.panic(4),

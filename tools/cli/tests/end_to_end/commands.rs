@@ -121,6 +121,11 @@ fn build_turns_a_crate_into_ptx_that_ptxas_accepts() {
            "$DEVICERTL_CUDA/bin/ptxas" -arch sm_80 kernels.ptx"#,
         &[".target sm_80", ".entry dot("],
     );
+    session.run(
+        r#"devicertl build "$CHECKOUT/ptx-tests/rust/kernels" -o suite.ptx
+           "$DEVICERTL_CUDA/bin/ptxas" -arch sm_75 suite.ptx"#,
+        &[],
+    );
     session.refused("devicertl build", &["holds no Cargo.toml"]);
 }
 

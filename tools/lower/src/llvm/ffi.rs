@@ -121,6 +121,14 @@ api! {
     LLVMGetSyncScopeID(Ref, Text, usize) -> c_uint;
     LLVMSetAtomicSyncScopeID(Ref, c_uint);
 
+    LLVMGetInstructionOpcode(Ref) -> c_uint;
+    LLVMGetOperand(Ref, c_uint) -> Ref;
+    LLVMInstructionEraseFromParent(Ref);
+    LLVMCreateBuilderInContext(Ref) -> Ref;
+    LLVMPositionBuilderBefore(Ref, Ref);
+    LLVMBuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
+    LLVMDisposeBuilder(Ref);
+
     LLVMInstructionGetDebugLoc(Ref) -> Ref;
     LLVMInstructionSetDebugLoc(Ref, Ref);
     LLVMDILocationGetInlinedAt(Ref) -> Ref;

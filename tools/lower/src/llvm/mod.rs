@@ -17,11 +17,13 @@ macro_rules! llvm {
 mod ffi;
 mod lines;
 mod module;
+mod operation;
 mod text;
 mod value;
 
 pub(crate) use ffi::load;
 pub(crate) use module::{Context, Machine, Module, Unrolling};
+pub(crate) use operation::{Arithmetic, Operation};
 pub(crate) use value::{Attribute, Callee, Function, Linkage, Symbol, Variable, Visibility};
 
 /// The memory spaces that NVPTX and AMDGPU number alike.

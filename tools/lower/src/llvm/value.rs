@@ -18,12 +18,12 @@ pub(super) fn chain(first: Ref, next: fn(Ref) -> Ref) -> impl Iterator<Item = Re
     iter::successors(present(first), move |&item| present(next(item)))
 }
 
-fn context_of(value: Ref) -> Ref {
+pub(super) fn context_of(value: Ref) -> Ref {
     let ty = llvm!(LLVMTypeOf(value));
     llvm!(LLVMGetTypeContext(ty))
 }
 
-fn spell(ty: Ref) -> String {
+pub(super) fn spell(ty: Ref) -> String {
     take_message(llvm!(LLVMPrintTypeToString(ty)))
 }
 

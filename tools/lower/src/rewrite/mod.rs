@@ -1,10 +1,12 @@
 //! The repairs that all of rustc's device code needs before it is optimised.
 
+mod arithmetic;
 mod convergence;
 mod memory;
 mod prelude;
 mod scope;
 
+pub(crate) use arithmetic::call_builtins;
 pub(crate) use convergence::lost_convergence;
 pub(crate) use memory::DYNAMIC_SHARED_NAME;
 
