@@ -1,7 +1,7 @@
 //! Atomic operations and fences that take a [`Scope`].
 //!
-//! `core`'s atomics are unfit for NVIDIA GPUs: a read-modify-write loses its ordering, and loads,
-//! stores and fences are always system-wide.
+//! `core`'s atomics work among the threads of a device too, but their fences are always system-wide,
+//! which is the slowest kind.
 
 use core::cell::UnsafeCell;
 pub use core::sync::atomic::Ordering;

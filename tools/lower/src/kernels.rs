@@ -137,6 +137,10 @@ impl Kernels {
 fn lower(mut module: Module<'_>, machine: &Machine, crate_dir: &Path) -> Result<String> {
     rewrite::call_builtins(&module)?;
     rewrite::repair(&mut module, Target::Nvptx, machine, rewrite::is_unmangled)?;
+    // The back end drops the ordering of `core`'s `swap`, `fetch_add` and the like.
+    for function in module.functions() {
+        function.fence_ordered_updates();
+    }
     if !module
         .functions()
         .iter()

@@ -1,5 +1,7 @@
 //! Shared memory, atomic operations and barriers.
 
+use core::sync::atomic::AtomicU32;
+
 use devicertl::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use devicertl::atomic::{Atomic, Scope};
 use devicertl::{Slot, Team, kernel, shared, thread};
@@ -93,6 +95,22 @@ kernel! {
         // SAFETY: the lock orders the accesses.
         unsafe { count.write(count.read() + 1) };
         lock.store(0, Release, scope);
+    }
+}
+
+kernel! {
+    /// The same with `core`'s atomics, as a crate that knows nothing of GPUs would do it.
+    ///
+    /// # Safety
+    /// Nothing else uses `count`.
+    pub unsafe fn count_under_cores_lock(lock: &AtomicU32, count: &Slot<u32>) {
+        let (taking, leaving) = [(Acquire, Release), (AcqRel, AcqRel), (SeqCst, SeqCst)][thread::index() % 3];
+        while lock.swap(1, taking) == 1 {
+            thread::pause();
+        }
+        // SAFETY: the lock orders the accesses.
+        unsafe { count.write(count.read() + 1) };
+        lock.fetch_and(0, leaving);
     }
 }
 

@@ -110,6 +110,16 @@ impl Device {
             launch!(self, "divergent_barrier", linear(2, threads));
         }
         launch!(self, "atomic_operations", linear(1, 1));
+        let mut lock = self.stream.alloc_zeros::<u32>(1)?;
+        let mut count = self.stream.alloc_zeros::<u32>(1)?;
+        launch!(
+            self,
+            "count_under_cores_lock",
+            linear(3, 40),
+            &mut lock,
+            &mut count
+        );
+        assert_eq!(self.stream.clone_dtoh(&count)?, [120]);
         self.count_under_lock(3, true)?;
         self.count_under_lock(1, false)
     }

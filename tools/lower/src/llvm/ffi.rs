@@ -118,6 +118,7 @@ api! {
     LLVMIsAInlineAsm(Ref) -> Ref;
     LLVMGetInlineAsmHasSideEffects(Ref) -> Bool;
     LLVMIsAtomic(Ref) -> Bool;
+    LLVMGetOrdering(Ref) -> c_uint;
     LLVMGetSyncScopeID(Ref, Text, usize) -> c_uint;
     LLVMSetAtomicSyncScopeID(Ref, c_uint);
 
@@ -127,6 +128,7 @@ api! {
     LLVMCreateBuilderInContext(Ref) -> Ref;
     LLVMPositionBuilderBefore(Ref, Ref);
     LLVMBuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
+    LLVMBuildFence(Ref, c_uint, Bool, Text) -> Ref;
     LLVMDisposeBuilder(Ref);
 
     LLVMInstructionGetDebugLoc(Ref) -> Ref;

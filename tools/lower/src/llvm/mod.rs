@@ -18,6 +18,7 @@ mod ffi;
 mod lines;
 mod module;
 mod operation;
+mod ordering;
 mod text;
 mod value;
 
