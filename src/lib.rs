@@ -45,7 +45,9 @@ extern crate std;
 
 #[cfg(all(feature = "openmp", devicertl_lowered))]
 mod abi;
+#[doc(hidden)]
 pub mod collective;
+#[doc(hidden)]
 pub mod gpu;
 mod kernel;
 #[cfg(all(feature = "openmp", any(devicertl_lowered, test)))]
@@ -57,5 +59,6 @@ pub mod openmp;
 
 pub use collective::words::Plain;
 #[cfg(not(devicertl_lowered))]
+#[doc(inline)]
 pub use gpu::host;
 pub use kernel::*;

@@ -6,14 +6,39 @@ use core::ops::BitAnd;
 /// A set of lanes of one warp.
 pub trait LaneMask: Copy + Debug + Eq + BitAnd<Output = Self> {
     /// Lanes 0 to `count` − 1, where `count` is from 1 to the warp size.
+    ///
+    /// ```
+    /// # use devicertl::warp::{LaneMask, Mask};
+    /// assert_eq!(Mask::first(3).bits(), 0b111);
+    /// ```
     fn first(count: u32) -> Self;
     /// The lanes whose bit is set. Bits that name no lane are dropped.
+    ///
+    /// ```
+    /// # use devicertl::warp::{LaneMask, Mask};
+    /// assert_eq!(Mask::from_bits(0b11), Mask::first(2));
+    /// ```
     fn from_bits(bits: u64) -> Self;
     /// One bit for each lane, with lane 0 in the lowest.
+    ///
+    /// ```
+    /// # use devicertl::warp::{LaneMask, Mask};
+    /// assert_eq!((Mask::from_bits(0b110) & Mask::first(2)).bits(), 0b010);
+    /// ```
     fn bits(self) -> u64;
     /// How many lanes the set holds.
+    ///
+    /// ```
+    /// # use devicertl::warp::{LaneMask, Mask};
+    /// assert_eq!(Mask::from_bits(0b1010).count(), 2);
+    /// ```
     fn count(self) -> u32;
     /// The lowest lane of a set that is not empty.
+    ///
+    /// ```
+    /// # use devicertl::warp::{LaneMask, Mask};
+    /// assert_eq!(Mask::from_bits(0b1010).leader(), 1);
+    /// ```
     fn leader(self) -> u32;
 }
 

@@ -41,6 +41,11 @@ impl Launch {
     ///
     /// # Panics
     /// If either is empty, or a block has more than 1024 threads.
+    ///
+    /// ```
+    /// # use devicertl::{host::Launch, thread};
+    /// Launch::new((2, 2), 10).run(|| assert_eq!(thread::count(), 40));
+    /// ```
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
         let (grid, block) = (grid.into(), block.into());
         let threads = [block.x, block.y, block.z].map(u128::from).iter().product();
@@ -61,6 +66,11 @@ impl Launch {
     ///
     /// # Panics
     /// If it is neither 32 nor 64.
+    ///
+    /// ```
+    /// # use devicertl::{host::Launch, thread};
+    /// Launch::new(1, 1).lanes(64).run(|| assert_eq!(thread::warp_size(), 64));
+    /// ```
     #[must_use]
     pub fn lanes(self, lanes: u32) -> Self {
         assert!(
@@ -71,6 +81,11 @@ impl Launch {
     }
 
     /// Gives each block this many bytes for [`shared::dynamic`](crate::shared::dynamic).
+    ///
+    /// ```
+    /// # use devicertl::{host::Launch, shared};
+    /// Launch::new(1, 1).dynamic_shared(64).run(|| assert_eq!(shared::dynamic::<u32>().len(), 16));
+    /// ```
     #[must_use]
     pub fn dynamic_shared(self, bytes: usize) -> Self {
         Self {
@@ -84,6 +99,11 @@ impl Launch {
     /// # Panics
     /// With the first panic of a thread, or if all threads of a block wait at barriers and warp
     /// operations that cannot complete.
+    ///
+    /// ```should_panic
+    /// # use devicertl::{host::Launch, thread};
+    /// Launch::new(2, 4).run(|| assert!(thread::index() < 7));
+    /// ```
     pub fn run(self, kernel: impl Fn() + Sync) {
         static LAUNCHES: AtomicU64 = AtomicU64::new(0);
         let grid = Arc::new(Grid {

@@ -35,6 +35,7 @@ unsafe extern "C" {
 /// The back end inside [`Launch::run`].
 ///
 /// With 64 lanes it lacks a barrier for part of a block, as the hardware with 64 lanes does.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Host;
 
