@@ -50,6 +50,8 @@ struct Grid<'a> {
     stats: Stats,
     /// Counts events that could end another thread's wait, or that the host would see.
     progress: u64,
+    /// The coming changes to memory at which a turn may end, for a thread that has waited long.
+    courtesies: u32,
     /// The watchdog wants to see each warp after every pass of a loop.
     probing: bool,
     /// The allocation that each instruction used last, by the low bits of its position.
@@ -104,6 +106,7 @@ impl<'a> Grid<'a> {
             choices: Choices::new(device.options.seed, device.launches),
             stats: Stats::default(),
             progress: 0,
+            courtesies: 0,
             probing: false,
             guesses: [0; 256],
             checks: GlobalChecks::default(),

@@ -2,8 +2,12 @@
 //!
 //! A warp that only rereads unchanged memory ends its turn. Lanes that spin while others of their
 //! warp wait to join them give way, since they may be waiting for just those lanes.
+//!
+//! Such regular turns could starve a thread, if the lock that it wants is free only in the middle of
+//! another's turn. So after a long wait, some turns end at a change to memory instead.
 
 use super::step::Run;
+use super::warp::Group;
 use crate::lanes::{self, Mask};
 use crate::program::{Pc, Slot};
 use crate::random;
@@ -17,6 +21,9 @@ const SUSPICION: [u32; 3] = [1, 1 << 6, 1 << 12];
 const COMPARED_PASSES: u32 = 8;
 /// The instructions that a group is sure of once another has given way to it.
 const RENEWED_BUDGET: u32 = 64;
+/// Each time that a warp has waited this often, the next few changes to memory may end a turn.
+const LONG_WAIT: u32 = 1 << 10;
+const COURTESIES: u32 = 32;
 
 #[derive(Clone, Copy, Default)]
 struct Pass {
@@ -33,6 +40,8 @@ pub struct Spin {
     oldest: usize,
     /// Consecutive passes that polled and saw nothing new.
     pub idle_passes: u32,
+    /// How often the warp or a part of it has stood back for others.
+    waits: u32,
     suspicion: u32,
     last_state: u64,
     /// The watchdog has found that the running lanes will never let the others on by themselves.
@@ -86,6 +95,26 @@ impl Run<'_, '_> {
         if self.has_company && self.recall_spinners() {
             self.reschedule();
         }
+        if self.grid.courtesies != 0 {
+            self.grid.courtesies -= 1;
+            let has_spun = |group: &Group| group.is_ready() && group.spin_loop.is_some();
+            // Seed 0 needs this too, so the choice is not the seed's.
+            match random::mix(random::mix(0, self.grid.progress), 0) % 3 {
+                0 => self.budget = 0,
+                1 if self.warp.groups.iter().any(has_spun) => {
+                    self.group.gives_way = true;
+                    self.reschedule();
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn note_wait(&mut self) {
+        self.warp.spin.waits = (self.warp.spin.waits + 1) % LONG_WAIT;
+        if self.warp.spin.waits == 0 {
+            self.grid.courtesies = COURTESIES;
+        }
     }
 
     /// Lets the groups that gave way try again, and says whether there were any.
@@ -112,6 +141,7 @@ impl Run<'_, '_> {
         {
             self.give_way(head);
         } else if is_idle || self.grid.probing {
+            self.note_wait();
             self.budget = 0;
         }
     }
@@ -132,6 +162,7 @@ impl Run<'_, '_> {
     }
 
     fn give_way(&mut self, head: Pc) {
+        self.note_wait();
         (self.group.gives_way, self.group.spin_loop) = (true, Some(head));
         (self.warp.spin.suspicion, self.warp.spin.must_give_way) = (0, false);
         if let Some(renewals) = self.renewals.checked_sub(1) {

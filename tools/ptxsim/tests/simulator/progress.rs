@@ -36,6 +36,40 @@ fn a_lock_passes_through_lanes_warps_and_blocks() {
 }
 
 #[test]
+fn a_thread_that_polls_under_a_lock_lets_the_lock_go_to_others() {
+    let lock = |label: &str| {
+        format!(
+            "{label}: atom.acquire.gpu.cas.b32 %r0, [%data], 0, 1; setp.ne.u32 %p1, %r0, 0; @%p1 bra {label};"
+        )
+    };
+    // The poller's inner loop looks like a spin, so its turns tend to end while it has the lock.
+    let poller = format!(
+        "POLLER: {} mov.u32 %r1, 0; st.relaxed.gpu.u32 [%data+24], 1;
+           LIST: ld.relaxed.gpu.u32 %r2, [%data+8]; add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 3; @%p1 bra LIST;
+                 st.release.gpu.u32 [%data], 0; setp.ne.u32 %p1, %r2, 0; @%p1 exit;
+                 add.u32 %r5, %r5, 1; setp.lt.u32 %p1, %r5, 300000; @%p1 bra POLLER; trap;",
+        lock("FIRST")
+    );
+    let setter = format!(
+        "SETTER: ld.relaxed.gpu.u32 %r2, [%data+24]; setp.eq.u32 %p1, %r2, 0; @%p1 bra SETTER;
+                 {} st.relaxed.gpu.u32 [%data+8], 1; st.release.gpu.u32 [%data], 0; exit;",
+        lock("SECOND")
+    );
+    for (other, seed) in [1, 32, 33]
+        .into_iter()
+        .flat_map(|id| [0, 2, 3].map(|seed| (id, seed)))
+    {
+        for parts in [poller.clone() + &setter, setter.clone() + &poller] {
+            let body = format!(
+                "mov.u32 %r5, 0; setp.eq.u32 %p0, %id, 0; @%p0 bra POLLER;
+                 setp.eq.u32 %p0, %id, {other}; @%p0 bra SETTER; exit; {parts}"
+            );
+            assert_eq!(Test::plain(2, 33).seed(seed).passes(&body).data[1], 1);
+        }
+    }
+}
+
+#[test]
 fn a_spinner_that_keeps_changing_memory_gives_way_too() {
     assert_eq!(
         Test::plain(1, 4)
