@@ -5,7 +5,7 @@
 
 typedef struct {
   omp_event_handle_t event;
-  int published, value;
+  int published, fulfilled, value;
 } Mailbox;
 
 #pragma omp begin declare target
@@ -54,9 +54,10 @@ static void fulfil_late(Mailbox *box) {
   dawdle(200);
   box->value = 42;
   omp_fulfill_event(box->event);
+  fetch_add(&box->fulfilled, 1);
 }
 
-static void by_another_thread(Mailbox boxes[4]) {
+static void by_another_thread(Mailbox boxes[5]) {
   int me = omp_get_thread_num(), last = omp_get_num_threads() - 1;
   omp_event_handle_t event = 0;
   CHECK(last > 0);
@@ -83,20 +84,28 @@ static void by_another_thread(Mailbox boxes[4]) {
     EQUAL(42, boxes[2].value);
 #pragma omp taskwait
 
+    /* This one is complete before the wait begins. */
 #pragma omp task detach(event)
     publish(&boxes[3], event);
+    while (!peek(&boxes[3].fulfilled))
+      ;
+#pragma omp taskwait
+    EQUAL(42, boxes[3].value);
+
+#pragma omp task detach(event)
+    publish(&boxes[4], event);
   } else if (me == last) {
-    for (int k = 0; k < 4; k++)
+    for (int k = 0; k < 5; k++)
       fulfil_late(&boxes[k]);
   }
 #pragma omp barrier
-  EQUAL(42, boxes[3].value);
+  EQUAL(42, boxes[4].value);
 }
 #pragma omp end declare target
 
 int main(void) {
   FOR_BOTH_MODES(mode) {
-    Mailbox boxes[4] = {{0}};
+    Mailbox boxes[5] = {{0}};
     LAUNCH(mode, 1, 66, {
       by_its_own_thread();
       by_another_thread(boxes);

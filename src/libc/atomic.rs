@@ -38,14 +38,13 @@ unsafe fn update(
     old: Option<*mut u8>,
     order: c_int,
 ) -> bool {
-    let fence = || match order {
-        SEQUENTIALLY_CONSISTENT => Native::fence_sequential(Scope::Device),
-        _ => Native::fence(Scope::Device),
-    };
+    // Releases what the thread wrote before. A lock does that itself, but not in a total order.
+    if order == SEQUENTIALLY_CONSISTENT {
+        Native::fence_sequential(Scope::Device);
+    } else if is_word(size, object) {
+        Native::fence(Scope::Device);
+    }
     if !is_word(size, object) {
-        if order == SEQUENTIALLY_CONSISTENT {
-            fence();
-        }
         let lock = &__devicertl_atomic_locks[(object.addr() / 8) as u32 as usize % LOCK_COUNT];
         // SAFETY: every index is below `size`, and the lock keeps other threads off the object.
         return lock.run::<Native, _>(|| unsafe {
@@ -75,8 +74,6 @@ unsafe fn update(
             expected.is_none_or(|expected| expected == previous)
         }};
     }
-    // Releases what the thread wrote before.
-    fence();
     // SAFETY: the object is an aligned word, and the other pointers are to as many bytes.
     let has_replaced = unsafe {
         if size == 4 {

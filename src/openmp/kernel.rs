@@ -97,7 +97,8 @@ pub(super) fn reset_team<G: Gpu>() {
 #[inline(always)]
 pub unsafe fn end<G: Gpu>() {
     if Place::current::<G>().has_main_thread() {
-        WORK.get::<G>().store(ptr::null_mut(), Relaxed);
+        // SAFETY: no worker reads it before the barrier. A plain store lets the checker see that.
+        unsafe { WORK.get::<G>().as_ptr().write(ptr::null_mut()) };
         // SAFETY: the workers are waiting for work, or have exited.
         // CONVERGENCE: the main thread, and the workers in their loop. Publishes the null.
         unsafe { G::sync_block() };

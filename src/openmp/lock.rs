@@ -28,7 +28,7 @@ impl Mutex {
         // Reading first keeps waiters off the atomic unit.
         let is_taken = self.0.load(Relaxed) == 0 && self.0.swap(1, Relaxed) == 0;
         if is_taken {
-            // Acquires the last holder's writes.
+            // Acquires the last holder's writes. The task ledger also counts on it to release ours.
             G::fence(Scope::Device);
         }
         is_taken

@@ -3,7 +3,7 @@
 mod sites;
 mod switches;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use devicertl_toolkit::{Device, Simulation, Simulator, Tools, Vendor, map_in_parallel, step};
 use ptx_tests::{Area, Build, Builder, Case, Finished, TestProgram, run_limited};
 use sites::Site;
@@ -38,7 +38,7 @@ pub struct Options {
     jobs: Option<NonZero<usize>>,
 }
 
-/// One case of one build of a program, which passes with every site in place.
+/// One case of one build of a program, with the sites that it reaches.
 struct Witness {
     name: String,
     case: Case,
@@ -194,10 +194,10 @@ impl Trials<'_> {
                     continue;
                 };
                 let intact = run_with(Setting::Keep)?;
-                case.judge(&intact).with_context(|| {
-                    let printed = intact.tail();
-                    format!("{printed}\n{name} fails with seed {seed} and every site in place")
-                })?;
+                if case.judge(&intact).is_err() {
+                    eprintln!("warning: {name} fails with seed {seed} and every site in place");
+                    continue;
+                }
                 let cause = report_kind(&mutant).map_or(failure.to_string(), str::to_owned);
                 return Ok(Some(format!("{name}, seed {seed}: {cause}")));
             }

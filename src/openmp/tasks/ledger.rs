@@ -156,8 +156,8 @@ impl<'a> Page<'a> {
     /// # Safety
     /// The entry is on this page, and is not used again.
     unsafe fn close<G: Gpu>(self, entry: NonNull<Entry>) {
-        // Releases the task's writes to an owner that finds its list empty, and takes no lock.
-        G::fence(Scope::Device);
+        // An owner that finds its list empty takes no lock. The task's writes reach it anyway, since
+        // they came before the fence with which this thread took the lock.
         self.list.remove(entry.as_ptr());
         // SAFETY: both blocks came from the heap.
         unsafe {

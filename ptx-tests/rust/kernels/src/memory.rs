@@ -3,8 +3,8 @@
 use core::sync::atomic::AtomicU32;
 
 use devicertl::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use devicertl::atomic::{Atomic, Scope};
-use devicertl::{Slot, Team, kernel, shared, thread};
+use devicertl::atomic::{self, Atomic, Scope};
+use devicertl::{Slot, Team, Warp, kernel, shared, thread};
 
 /// The dynamic shared memory that [`shared_memory`] is launched with.
 pub const DYNAMIC_BYTES: usize = 8 * 1024 + 5;
@@ -44,6 +44,45 @@ kernel! {
                 thread::sync_threads();
                 assert!(WORDS[0].read() == 10);
             }
+        }
+    }
+}
+
+kernel! {
+    /// Neighbouring lanes swap numbers through memory. Blocks are rows of an even size.
+    pub fn warp_barrier() {
+        shared! { static WORDS: [u32; 1024]; }
+        let me = thread::thread_idx_x();
+        // SAFETY: every thread makes the same calls, and the barrier parts writes from reads.
+        unsafe {
+            WORDS[me as usize].write(me);
+            Warp::new().sync();
+            assert!(WORDS[me as usize ^ 1].read() == me ^ 1);
+        }
+    }
+}
+
+/// The threads of a launch of [`hand_over`].
+pub const PARTS: usize = 6;
+
+kernel! {
+    /// The last thread to arrive reads what all wrote, with one of three fences to order that.
+    ///
+    /// # Safety
+    /// Nothing else uses `parts`, and `arrived` is a multiple of their number.
+    pub unsafe fn hand_over(means: u32, parts: &[Slot<u32>; PARTS], arrived: &Atomic<u32>) {
+        let fence = || match means {
+            0 => thread::device_fence(),
+            1 => thread::system_fence(),
+            _ => atomic::fence(SeqCst, Scope::Device),
+        };
+        // SAFETY: each thread has its own part.
+        unsafe { parts[thread::index()].write(means + 1) };
+        fence();
+        if arrived.fetch_add(1, Relaxed, Scope::Device) as usize % PARTS == PARTS - 1 {
+            fence();
+            // SAFETY: the fences and the count order every write before this.
+            assert!(parts.iter().all(|part| unsafe { part.read() } == means + 1));
         }
     }
 }
@@ -120,6 +159,7 @@ fn on_the_host() {
         crate::on_host(*grid, *block, shared_memory);
     }
     crate::on_host((2, 1, 1), (70, 1, 1), divergent_barrier);
+    crate::on_host((1, 1, 1), (70, 1, 1), warp_barrier);
     crate::on_host((1, 1, 1), (1, 1, 1), atomic_operations);
     let (lock, mut count) = (Atomic::new(0), 0);
     let slot = Slot::from_mut(&mut count);

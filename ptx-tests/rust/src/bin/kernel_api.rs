@@ -109,6 +109,17 @@ impl Device {
         for threads in [2, 70] {
             launch!(self, "divergent_barrier", linear(2, threads));
         }
+        launch!(self, "warp_barrier", linear(1, 70));
+        let mut parts = self.stream.alloc_zeros::<u32>(memory::PARTS)?;
+        let mut arrived = self.stream.alloc_zeros::<u32>(1)?;
+        for means in 0..3u32 {
+            let size = linear(memory::PARTS as u32, 1);
+            launch!(self, "hand_over", size, &means, &mut parts, &mut arrived);
+        }
+        assert_eq!(
+            self.stream.clone_dtoh(&arrived)?,
+            [3 * memory::PARTS as u32]
+        );
         launch!(self, "atomic_operations", linear(1, 1));
         let mut lock = self.stream.alloc_zeros::<u32>(1)?;
         let mut count = self.stream.alloc_zeros::<u32>(1)?;
