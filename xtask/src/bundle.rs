@@ -75,7 +75,7 @@ fn fill(project: &Project, options: &Options, folder: &Path) -> Result<()> {
     if options.takes("bench") {
         devicertl_bench::pack(project, &tools, &manifest.archs, &folder.join("bench"))?;
     }
-    make_self_contained(folder)?;
+    make_self_contained(&tools, folder)?;
     write_script(&folder.join("run"), include_str!("../assets/run"))
 }
 
@@ -120,7 +120,7 @@ fn add_suite(
 }
 
 /// Adds every library that the programs load, and puts a launcher in each program's place.
-fn make_self_contained(folder: &Path) -> Result<()> {
+fn make_self_contained(tools: &Tools, folder: &Path) -> Result<()> {
     let mut libraries = BTreeMap::new();
     for path in executables(folder)? {
         let program = Program::read(&path)?;
@@ -149,10 +149,24 @@ fn make_self_contained(folder: &Path) -> Result<()> {
         if name.as_encoded_bytes().starts_with(b"libomp.so.") {
             symlink(&name, folder.join("lib/libomp.so"))?;
         }
-        fs::copy(&path, folder.join("lib").join(name))
-            .with_context(|| format!("cannot copy {}", path.display()))?;
+        let copy = folder.join("lib").join(&name);
+        if let Some(version) = name.to_string_lossy().strip_prefix("libicudata.so.") {
+            write_empty_unicode_tables(tools, version, &copy)?;
+        } else {
+            fs::copy(&path, copy).with_context(|| format!("cannot copy {}", path.display()))?;
+        }
     }
     Ok(())
+}
+
+/// ICU's tables would be a sixth of the bundle. They come with the libxml2 that LLVM links for
+/// Windows manifests, and nothing here reads them.
+fn write_empty_unicode_tables(tools: &Tools, version: &str, library: &Path) -> Result<()> {
+    let source = tempfile::NamedTempFile::with_suffix(".c")?;
+    fs::write(&source, format!("const char icudt{version}_dat[64];"))?;
+    let mut clang = tools.llvm("clang");
+    clang.args(["-shared", "-nostdlib", "-o"]).arg(library);
+    output(clang.arg(source.path())).map(drop)
 }
 
 fn executables(folder: &Path) -> Result<Vec<PathBuf>> {
