@@ -34,11 +34,9 @@ macro_rules! call_or_load {
     };
 }
 
-/// # Safety
-/// `function` takes two pointers to `i32`, and then one pointer or 64-bit integer for each argument.
+/// Stops the kernel if [`invoke`] cannot pass that many arguments.
 #[inline(always)]
-pub unsafe fn invoke(function: *const c_void, gtid: Gtid, arguments: &[u64]) {
-    let (words, count) = (arguments.as_ptr().cast::<*mut c_void>(), arguments.len());
+pub fn check_count(count: usize) {
     if count > MAX_ARGUMENTS {
         stop!(
             Native,
@@ -47,6 +45,16 @@ pub unsafe fn invoke(function: *const c_void, gtid: Gtid, arguments: &[u64]) {
             MAX_ARGUMENTS
         );
     }
+}
+
+/// # Safety
+/// `function` takes two pointers to `i32`, and then one pointer or 64-bit integer for each argument.
+/// Their number has passed [`check_count`].
+#[inline(always)]
+pub unsafe fn invoke(function: *const c_void, gtid: Gtid, arguments: &[u64]) {
+    let (words, count) = (arguments.as_ptr().cast::<*mut c_void>(), arguments.len());
+    // SAFETY: the caller has checked.
+    unsafe { core::hint::assert_unchecked(count <= MAX_ARGUMENTS) };
     let zero = 0;
     let (gtid, zero) = (&raw const gtid, &raw const zero);
     // SAFETY: only words below the count are loaded, and the call has the function's own type.

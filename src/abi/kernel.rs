@@ -1,6 +1,7 @@
 //! A kernel's start and end, and the pieces of the worker loop that the optimizer writes.
 
 use core::ffi::c_void;
+use core::hint::select_unpredictable;
 use core::mem;
 use core::ptr::{self, NonNull};
 
@@ -49,46 +50,39 @@ unsafe extern "C" fn __kmpc_target_init(
     });
     let worker = Gtid::new(kernel::worker_place());
     // SAFETY: this is every thread's first call.
-    match unsafe { kernel::start::<Native>(serial, launch) } {
-        Role::User => RUNS_USER_CODE,
-        Role::Worker if kernel.uses_own_worker_loop == 0 => worker.0,
-        Role::Worker => {
-            // SAFETY: with this loop in use, all work is the address of a wrapper.
-            unsafe {
-                kernel::serve::<Native>(|work| mem::transmute::<Work, Wrapper>(work)(0, worker))
-            };
-            IS_NO_WORKER
-        }
-        Role::Spare => IS_NO_WORKER,
+    let role = unsafe { kernel::start::<Native>(serial, launch) };
+    let is_worker = role == Role::Worker;
+    let has_own_loop = kernel.uses_own_worker_loop != 0;
+    if is_worker && has_own_loop {
+        // SAFETY: with this loop in use, all work is the address of a wrapper.
+        unsafe { kernel::serve::<Native>(|work| mem::transmute::<Work, Wrapper>(work)(0, worker)) };
     }
+    let idle = select_unpredictable(is_worker && !has_own_loop, worker.0, IS_NO_WORKER);
+    select_unpredictable(role == Role::User, RUNS_USER_CODE, idle)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_target_deinit() {
     // SAFETY: this is the kernel's last call.
-    unsafe {
-        kernel::end::<Native>();
-        devicertl_discard(Place::address::<Native>());
-    }
+    unsafe { kernel::end::<Native>() };
+    // Where every read of the place was answered at compile time, its stores then go too, and the
+    // kernel needs no shared memory.
+    Place(devicertl_late_poison()).resume::<Native>();
 }
 
 unsafe extern "C" {
-    /// Tells the optimizer that nobody reads `word` again. The bitcode step defines it.
-    ///
-    /// Where every read of a thread's place was answered at compile time, the stores then go too,
-    /// and the kernel needs no shared memory.
-    fn devicertl_discard(word: *mut u16);
+    /// A value whose store makes earlier stores dead, and costs nothing. The bitcode step defines it.
+    safe fn devicertl_late_poison() -> u16;
 }
 
 /// The kernels that run constructors and destructors never call `__kmpc_target_init`, so this joins
 /// their lists of functions. A program that has no such kernel never runs it.
 #[cfg(devicertl_lowered)]
 mod around_constructors {
-    use super::{Native, Serial, kernel};
+    use super::{Native, kernel};
 
     extern "C" fn start() {
-        // SAFETY: the kernel has one thread.
-        unsafe { kernel::start::<Native>(Serial::OnMain, None) };
+        kernel::start_alone::<Native>();
     }
 
     /// The host sorts these by the priority in their names. No priority comes before that of an
@@ -112,9 +106,9 @@ mod around_constructors {
 
 #[unsafe(no_mangle)]
 extern "C" fn __kmpc_kernel_parallel(work: &mut *mut c_void) -> bool {
-    let next = kernel::next_work::<Native>();
-    *work = next.map_or(ptr::null_mut(), |(work, _)| work.as_ptr());
-    next.is_some_and(|(_, is_member)| is_member)
+    let (next, is_member) = kernel::next_work::<Native>();
+    *work = next.map_or(ptr::null_mut(), NonNull::as_ptr);
+    is_member
 }
 
 /// Nothing to undo: a worker's place is set anew for each region.

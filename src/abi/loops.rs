@@ -92,8 +92,8 @@ impl<I: Index> Bounds<'_, I> {
             STATIC => None,
             _ => unknown_schedule(code),
         };
-        self.split(gtid.place(), |iterations| {
-            fixed::among_threads::<Native, _>(gtid.place(), iterations, length)
+        self.split(gtid.issued_place(), |iterations| {
+            fixed::among_threads::<Native, _>(gtid.issued_place(), iterations, length)
         });
     }
 
@@ -104,15 +104,16 @@ impl<I: Index> Bounds<'_, I> {
             DISTRIBUTE => None,
             _ => unknown_schedule(code),
         };
-        self.split(gtid.place(), |iterations| {
-            fixed::among_teams::<Native, _>(gtid.place(), iterations, length)
+        self.split(gtid.issued_place(), |iterations| {
+            fixed::among_teams::<Native, _>(gtid.issued_place(), iterations, length)
         });
     }
 
     #[inline(always)]
     unsafe fn next(self, gtid: Gtid) -> i32 {
         // SAFETY: the compiler asks only between beginning a loop and being told that it is over.
-        let Some(chunk) = (unsafe { dispatch::next::<Native, I::Count>(gtid.place()) }) else {
+        let Some(chunk) = (unsafe { dispatch::next::<Native, I::Count>(gtid.issued_place()) })
+        else {
             return 0;
         };
         (*self.lower, *self.upper) = (I::from_bits(chunk.first), I::from_bits(chunk.last));
@@ -142,7 +143,7 @@ unsafe fn begin<I: Index>(gtid: Gtid, code: i32, lower: I, upper: I, chunk: I) {
         Schedule { chunking, chunk },
     );
     // SAFETY: every thread of the team runs the construct's code.
-    unsafe { dispatch::begin::<Native, _>(gtid.place(), iterations, schedule, is_ordered) }
+    unsafe { dispatch::begin::<Native, _>(gtid.issued_place(), iterations, schedule, is_ordered) }
 }
 
 /// flang's loop body.
@@ -329,7 +330,7 @@ entry_points!(wide_unsigned, "8u", u64, u64);
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_for_static_fini(_: *const Ident, gtid: Gtid) {
     // SAFETY: the number is this thread's, from this region.
-    unsafe { gtid.place().assume::<Native>() }
+    unsafe { gtid.issued_place().assume::<Native>() }
 }
 
 #[unsafe(no_mangle)]
@@ -348,13 +349,13 @@ unsafe extern "C" fn __kmpc_dispatch_deinit(ident: *const Ident, gtid: Gtid) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_ordered(_: *const Ident, gtid: Gtid) {
     // SAFETY: an ordered block lies in an ordered loop.
-    unsafe { dispatch::enter_ordered::<Native>(gtid.place()) }
+    unsafe { dispatch::enter_ordered::<Native>(gtid.issued_place()) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_end_ordered(_: *const Ident, gtid: Gtid) {
     // SAFETY: as above.
-    unsafe { dispatch::leave_ordered::<Native>(gtid.place()) }
+    unsafe { dispatch::leave_ordered::<Native>(gtid.issued_place()) }
 }
 
 /// One loop of a doacross nest.
@@ -376,7 +377,7 @@ unsafe extern "C" fn __kmpc_doacross_init(
     unsafe {
         let nest = slice::from_raw_parts(nest, depth as usize);
         doacross::begin::<Native>(
-            gtid.place(),
+            gtid.issued_place(),
             nest.iter().map(|each| each.trips.max(0) as u64),
         );
     }
@@ -397,5 +398,5 @@ unsafe extern "C" fn __kmpc_doacross_post(_: *const Ident, _: Gtid, indices: *co
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_doacross_fini(_: *const Ident, gtid: Gtid) {
     // SAFETY: it pairs with `__kmpc_doacross_init`.
-    unsafe { doacross::end::<Native>(gtid.place()) }
+    unsafe { doacross::end::<Native>(gtid.issued_place()) }
 }

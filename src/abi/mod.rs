@@ -20,6 +20,7 @@ mod text;
 use core::ffi::c_char;
 
 use crate::gpu::Native;
+use crate::openmp::kernel::worker_place;
 use crate::openmp::place::Place;
 
 /// A construct's position in the source.
@@ -39,12 +40,15 @@ struct Ident {
 struct Gtid(i32);
 
 impl Gtid {
+    /// Turns a worker's place into all ones. Every result of `__kmpc_target_init` then has the same
+    /// low half, so the optimizer's worker loop knows the place without knowing the role.
+    const KEY: u16 = !worker_place().0;
     /// Negative, so that the optimizer's worker loop takes it for a worker's number, and never -1.
-    const TAG: u32 = 0xd0d0_0000;
+    const TAG: u32 = 1 << 31;
 
     #[inline(always)]
     fn new(place: Place) -> Self {
-        Self((Self::TAG | u32::from(place.0)) as i32)
+        Self((Self::TAG | u32::from(place.0 ^ Self::KEY)) as i32)
     }
 
     #[inline(always)]
@@ -55,9 +59,15 @@ impl Gtid {
     /// The caller's place. Code that makes up a number of its own gets it from memory.
     #[inline(always)]
     fn place(self) -> Place {
-        match self.0 as u32 & !u32::from(u16::MAX) {
-            Self::TAG => Place(self.0 as u16),
-            _ => Place::current::<Native>(),
+        match self.0 < 0 {
+            true => self.issued_place(),
+            false => Place::current::<Native>(),
         }
+    }
+
+    /// The caller's place, in a call that only a compiler makes, with a number that the runtime gave.
+    #[inline(always)]
+    fn issued_place(self) -> Place {
+        Place(self.0 as u16 ^ Self::KEY)
     }
 }

@@ -4,7 +4,7 @@ use core::ffi::c_void;
 use core::ptr::NonNull;
 use core::slice;
 
-use super::invoke::invoke;
+use super::invoke::{check_count, invoke};
 use super::{Gtid, Ident};
 use crate::gpu::Native;
 use crate::openmp::kernel::Work;
@@ -24,6 +24,7 @@ unsafe extern "C" fn __kmpc_parallel_60(
     count: usize,
     _strict: i32,
 ) {
+    check_count(count);
     let arguments = match count {
         0 => NonNull::dangling().as_ptr(),
         _ => arguments,
@@ -40,7 +41,7 @@ unsafe extern "C" fn __kmpc_parallel_60(
     // SAFETY: `function` takes exactly those arguments, and threads arrive as `fork` requires.
     unsafe {
         parallel::fork::<Native>(
-            gtid.place(),
+            gtid.issued_place(),
             region,
             // At -O0 nothing but forced inlining cuts `invoke` down to the one call.
             #[inline(always)]

@@ -25,7 +25,7 @@ const OVERWRITE_HIGH_LANES: i16 = 1;
 /// With a positive offset, an even lane combines and an odd one does nothing.
 const COMBINE_EVEN_LANES: i16 = 2;
 
-/// Where each lane's word comes from. A plain distance is a shift of the whole warp.
+/// Where each lane's word comes from.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 struct Route(i16);
@@ -34,14 +34,21 @@ impl Route {
     /// The low bits are a shift's distance, or the warps of a gather.
     const COUNT_BITS: u32 = 7;
     const IS_WHOLE_BLOCK: i16 = 1 << Self::COUNT_BITS;
+    /// Shows the optimizer that a shift is positive. Below it are the lanes that are absent.
+    const IS_SHIFT: i16 = 1 << 14;
 
     #[inline(always)]
     fn shift(shift: Shift) -> Self {
         let absent = Native::warp_size() - shift.lanes;
-        Self((absent << Self::COUNT_BITS | shift.distance) as i16 & i16::MAX)
+        let fields = match absent {
+            0 => shift.distance % Native::warp_size(),
+            // Hidden, or the optimizer would drop the mask below and then forget what it implied.
+            _ => Native::opaque((absent << Self::COUNT_BITS | shift.distance) as usize) as u32,
+        };
+        Self(Self::IS_SHIFT | fields as i16 & (Self::IS_SHIFT - 1))
     }
 
-    /// A gather is negative, which the optimizer can rule out from the range of a shift's numbers.
+    /// A gather is negative.
     #[inline(always)]
     fn gather(team: Team<Native>, warps: u32) -> Self {
         let is_whole = i16::from(team.extent == Extent::Block) * Self::IS_WHOLE_BLOCK;
@@ -57,7 +64,7 @@ impl Route {
         let bits = u32::from(self.0 as u16);
         let count = bits % (1 << Self::COUNT_BITS);
         if self.0 >= 0 {
-            let lanes = Native::warp_size() - (bits >> Self::COUNT_BITS);
+            let lanes = Native::warp_size() - (bits >> Self::COUNT_BITS) % (1 << Self::COUNT_BITS);
             return shifted(Shift {
                 lanes,
                 distance: count,
@@ -91,8 +98,11 @@ struct Variables<R> {
     records: R,
 }
 
+#[derive(Clone, Copy)]
 struct Records {
     buffer: *mut c_void,
+    /// At least the size of one.
+    bytes: usize,
     store: Transfer,
     combine_into: Transfer,
     load: Transfer,
@@ -133,6 +143,16 @@ macro_rules! transfers {
 
 impl Recorded<Team<Native>> for Variables<Records> {
     transfers!(store, combine_into, load, combine_from);
+
+    #[inline(always)]
+    fn in_shared(&mut self) -> Option<Self> {
+        let buffer = reduction::shared_records::<Native>(self.records.bytes)?.cast();
+        let records = Records {
+            buffer,
+            ..self.records
+        };
+        Some(Self { records, ..*self })
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -157,7 +177,7 @@ unsafe extern "C" fn __kmpc_nvptx_teams_reduce_nowait_v2(
     _: *const Ident,
     buffer: *mut c_void,
     count: u32,
-    _bytes: u64,
+    bytes: usize,
     list: List,
     shuffle: Shuffle,
     _warp_copy: *const c_void,
@@ -168,6 +188,7 @@ unsafe extern "C" fn __kmpc_nvptx_teams_reduce_nowait_v2(
 ) -> i32 {
     let records = Records {
         buffer,
+        bytes,
         store,
         combine_into,
         load,

@@ -79,16 +79,15 @@ unsafe extern "C" fn __kmpc_error(ident: Option<&Ident>, severity: i32, message:
             .chain(field(3))
             .for_each(|&byte| put(byte))
     });
-    if severity != WARNING {
-        stop!(Native, "%s: error: %s", position.as_ptr(), message);
-    }
-    // SAFETY: both are C strings.
-    unsafe {
-        Native::print(
-            c"devicertl: %s: warning: %s\n",
-            &[position.as_ptr() as u64, message as u64],
-        )
+    let format = match severity {
+        WARNING => c"devicertl: %s: warning: %s\n",
+        _ => c"devicertl: %s: error: %s\n",
     };
+    // SAFETY: both are C strings.
+    unsafe { Native::print(format, &[position.as_ptr() as u64, message as u64]) };
+    if severity != WARNING {
+        Native::trap();
+    }
 }
 
 fn no_interop() -> ! {

@@ -37,7 +37,7 @@ pub trait Operand<T: Group> {
 }
 
 /// An operand that can also be kept in numbered records in global memory.
-pub trait Recorded<T: Group>: Operand<T> {
+pub trait Recorded<T: Group>: Operand<T> + Sized {
     /// Sets the record to the value.
     ///
     /// # Safety
@@ -58,6 +58,13 @@ pub trait Recorded<T: Group>: Operand<T> {
     /// # Safety
     /// As for [`Recorded::load`].
     unsafe fn combine_from(&mut self, record: u32);
+
+    /// This same value with [`SHARED_RECORDS`] records in shared memory, if it can have them. Its
+    /// operator must then commute.
+    #[inline(always)]
+    fn in_shared(&mut self) -> Option<Self> {
+        None
+    }
 }
 
 /// A move in which each of a warp's first `lanes` lanes reads from the one `distance` places higher.
@@ -131,51 +138,155 @@ pub unsafe fn gather_word<G: Gpu>(
 /// Exactly those lanes make this call, together. `lane` is the caller's.
 #[inline(always)]
 pub unsafe fn warp_fold<G: Gpu, T: Group>(operand: &mut impl Operand<T>, lane: u32, lanes: u32) {
-    if lanes == G::warp_size() {
-        // Lanes past the end combine with themselves, which saves a test and never reaches lane 0.
-        for step in 0..G::warp_size().ilog2() {
-            let (lanes, distance) = (G::warp_size(), 1 << step);
-            // SAFETY: the trip count is the same for the whole warp.
-            unsafe { operand.combine_shifted(Shift { lanes, distance }, true) };
+    // SAFETY: the caller's promise.
+    unsafe {
+        match lanes == G::warp_size() {
+            true => full_warp_fold::<G, T>(operand),
+            false => partial_warp_fold::<G, T>(operand, lane, lanes, lanes),
         }
-    } else {
-        // SAFETY: the caller's promise.
-        unsafe { partial_warp_fold(operand, lane, lanes) };
     }
 }
 
 /// # Safety
-/// As for [`warp_fold`].
+/// All lanes of the warp make this call together.
 #[inline(always)]
-unsafe fn partial_warp_fold<T: Group>(operand: &mut impl Operand<T>, lane: u32, lanes: u32) {
+unsafe fn full_warp_fold<G: Gpu, T: Group>(operand: &mut impl Operand<T>) {
+    // Lanes past the end combine with themselves, which saves a test and never reaches lane 0.
+    // The steps are written out because link-time optimization leaves large ones in a loop.
+    macro_rules! steps {
+        ($($distance:literal)*) => {$(
+            let (lanes, distance) = (G::warp_size(), $distance);
+            if distance < lanes {
+                // SAFETY: the test is the same for the whole warp.
+                unsafe { operand.combine_shifted(Shift { lanes, distance }, true) };
+            }
+        )*};
+    }
+    steps!(1 2 4 8 16 32);
+}
+
+/// Folds the values of the first `holders` lanes.
+///
+/// # Safety
+/// Exactly the first `lanes` lanes make this call, together. `lane` is the caller's.
+#[inline(always)]
+unsafe fn partial_warp_fold<G: Gpu, T: Group>(
+    operand: &mut impl Operand<T>,
+    lane: u32,
+    holders: u32,
+    lanes: u32,
+) {
     // Growing distances join neighbouring runs, which is what preserves the order.
     let mut distance = 1;
-    while distance < lanes {
+    while distance < holders {
+        G::keep_rolled();
         // SAFETY: the trip count is the same for all these lanes, and those with no source come too.
-        unsafe { operand.combine_shifted(Shift { lanes, distance }, lane + distance < lanes) };
+        unsafe { operand.combine_shifted(Shift { lanes, distance }, lane + distance < holders) };
         distance *= 2;
     }
 }
 
-/// Folds the values of the first `holders` members into rank 0's. The others' lose their meaning.
+/// Folds the values of all members into rank 0's. The others' lose their meaning.
 ///
 /// # Safety
-/// All members of `team` make this call together, with the same `holders`, from 1 to its size.
+/// All members of `team` make this call together.
 #[inline(always)]
-pub unsafe fn team_fold<G: Gpu, T: Group>(team: T, operand: &mut impl Operand<T>, holders: u32) {
+pub unsafe fn team_fold<G: Gpu, T: Group>(team: T, operand: &mut impl Operand<T>) {
+    // SAFETY: all members are here, and each holds a value.
+    unsafe {
+        if let Some(warps) = fold_each_warp::<G, T>(team, operand, team.size(), true) {
+            fold_gathered::<G, T>(team, operand, warps);
+        }
+    }
+}
+
+/// Folds the values of the first `holders` members within their warps. Gives the number of those
+/// warps, if there are several.
+///
+/// # Safety
+/// The members of each warp make this call together, with the same `holders`, from 1 to the size.
+#[inline(always)]
+unsafe fn fold_each_warp<G: Gpu, T: Group>(
+    team: T,
+    operand: &mut impl Operand<T>,
+    holders: u32,
+    is_holder: bool,
+) -> Option<u32> {
     let (rank, width) = (team.rank(), G::warp_size());
     let lane = rank % width;
-    if rank < holders {
-        // SAFETY: these are the warp's first lanes, and all of them compute the same count.
-        unsafe { warp_fold::<G, T>(operand, lane, width.min(holders - (rank - lane))) };
+    // SAFETY: the holders are a warp's first lanes, and all of those take the same branch.
+    unsafe {
+        if rank | (width - 1) < holders {
+            full_warp_fold::<G, T>(operand);
+        } else if is_holder {
+            partial_warp_fold::<G, T>(operand, lane, holders % width, holders % width);
+        }
     }
-    if holders > width {
-        let warps = (holders - 1) / width + 1;
-        // SAFETY: `holders` is uniform, so all members gather. The ranks below `warps` share warp 0.
-        unsafe {
-            operand.gather(team, warps);
-            if rank < warps {
-                partial_warp_fold(operand, rank, warps);
+    (holders > width).then(|| (holders - 1) / width + 1)
+}
+
+/// Folds the values of lane 0 of the first `warps` warps, which are several, into rank 0's.
+///
+/// # Safety
+/// All members of `team` make this call together.
+#[inline(always)]
+unsafe fn fold_gathered<G: Gpu, T: Group>(team: T, operand: &mut impl Operand<T>, warps: u32) {
+    let (rank, width) = (team.rank(), G::warp_size());
+    // SAFETY: all members gather. With several warps the first is full, and all its lanes fold.
+    unsafe {
+        operand.gather(team, warps);
+        if rank < width {
+            partial_warp_fold::<G, T>(operand, rank, warps, width);
+        }
+    }
+}
+
+/// How many records [`Recorded::in_shared`] has.
+pub const SHARED_RECORDS: u32 = 128;
+
+/// Folds the values of the first `holders` members, who fill more than a warp, into the first
+/// warp's. That takes one barrier however large a value is, and spares the other warps their shuffles.
+///
+/// # Safety
+/// All members of `team` make this call together. The operand's records are the team's, and nothing
+/// else uses them between the barriers before and after this call.
+#[inline(always)]
+unsafe fn fold_into_first_warp<G: Gpu, T: Group>(
+    team: T,
+    operand: &mut impl Recorded<T>,
+    holders: u32,
+    is_holder: bool,
+) {
+    let (rank, width) = (team.rank(), G::warp_size());
+    let (mut records, mut record, mut has_record) = (holders, rank, is_holder);
+    let mut distance = 1;
+    // Neighbours pair up until there is a record for each value.
+    while records > SHARED_RECORDS {
+        G::keep_rolled();
+        if is_holder {
+            let lanes = width.min(holders - rank / width * width);
+            // SAFETY: those are this warp's holders, and the trip count is the same for all.
+            unsafe {
+                operand.combine_shifted(Shift { lanes, distance }, rank + distance < holders)
+            };
+        }
+        has_record &= record.is_multiple_of(2);
+        (records, record, distance) = (records.div_ceil(2), record / 2, distance * 2);
+    }
+    // SAFETY: each record has one writer before the barrier and one reader after it.
+    unsafe {
+        if has_record {
+            operand.store(record);
+        }
+        // CONVERGENCE: all members. Publishes the records within the team.
+        team.sync();
+        if rank < width {
+            operand.load(rank);
+            let mut record = rank + width;
+            while record < records {
+                G::keep_rolled();
+                operand.combine_from(record);
+                record += width;
             }
         }
     }
@@ -228,6 +339,33 @@ impl Tally<'_> {
     }
 }
 
+/// Folds the values of the first `holders` members into rank 0's.
+///
+/// # Safety
+/// All members make this call together, with the same `holders`, and pass a barrier before the next.
+#[inline(always)]
+unsafe fn fold_holders<G: Gpu, T: Group>(
+    team: T,
+    operand: &mut impl Recorded<T>,
+    holders: u32,
+    is_holder: bool,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if let Some(mut shared) = operand.in_shared() {
+            let (rank, width) = (team.rank(), G::warp_size());
+            if holders > width {
+                fold_into_first_warp::<G, T>(team, &mut shared, holders, is_holder);
+            }
+            if rank < width && is_holder {
+                warp_fold::<G, T>(operand, rank, holders.min(width));
+            }
+        } else if let Some(warps) = fold_each_warp::<G, T>(team, operand, holders, is_holder) {
+            fold_gathered::<G, T>(team, operand, warps);
+        }
+    }
+}
+
 /// Folds the values of all teams. True for one thread of the grid, whose value is then the total.
 ///
 /// `announce` is a barrier for `team` that tells every member whether any passed `true`.
@@ -244,7 +382,7 @@ pub unsafe fn grid_fold<G: Gpu, T: Group>(
     let (rank, size) = (team.rank(), team.size());
     // SAFETY: all members are here, and rank 0 alone hands in.
     let is_last = unsafe {
-        team_fold::<G, T>(team, operand, size);
+        fold_holders::<G, T>(team, operand, size, true);
         rank == 0 && tally.hand_in::<G, T>(operand)
     };
     // CONVERGENCE: all members. Extends rank 0's view of the records to the rest of the last team.
@@ -258,13 +396,15 @@ pub unsafe fn grid_fold<G: Gpu, T: Group>(
     let first = rank * run;
     // SAFETY: every team is done, so each of these records is set and nobody writes it.
     unsafe {
-        if first < records {
+        let is_holder = first < records;
+        if is_holder {
             operand.load(first);
             for record in first + 1..records.min(first + run) {
+                G::keep_rolled();
                 operand.combine_from(record);
             }
         }
-        team_fold::<G, T>(team, operand, records.div_ceil(run.max(1)));
+        fold_holders::<G, T>(team, operand, records.div_ceil(run.max(1)), is_holder);
     }
     rank == 0
 }

@@ -40,6 +40,8 @@ pub trait LaneMask: Copy + Debug + Eq + BitAnd<Output = Self> {
     /// assert_eq!(Mask::from_bits(0b1010).leader(), 1);
     /// ```
     fn leader(self) -> u32;
+    /// The highest lane, if there is any. It is cheaper to find than the lowest.
+    fn last(self) -> u32;
 }
 
 macro_rules! lane_mask {
@@ -68,6 +70,10 @@ macro_rules! lane_mask {
             #[inline]
             fn leader(self) -> u32 {
                 self.0.trailing_zeros()
+            }
+            #[inline]
+            fn last(self) -> u32 {
+                self.0.leading_zeros() ^ (<$bits>::BITS - 1)
             }
         }
 

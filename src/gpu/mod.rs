@@ -112,6 +112,9 @@ pub trait Gpu: Copy + 'static {
     fn opaque(value: usize) -> usize {
         value
     }
+    /// Keeps the loop whose body starts with this call from being unrolled, which costs registers.
+    #[inline(always)]
+    fn keep_rolled() {}
     /// Makes a word from what `each` makes of the low and the high half of another.
     #[inline(always)]
     fn map_halves(word: u64, mut each: impl FnMut(u32) -> u32) -> u64 {

@@ -166,7 +166,7 @@ impl Team {
             records: (),
         };
         // SAFETY: CONVERGENCE: all members, by the promise of the handle's maker.
-        unsafe { fold::team_fold::<Native, _>(self.0, &mut operand, self.size()) };
+        unsafe { fold::team_fold::<Native, _>(self.0, &mut operand) };
         (self.rank() == 0).then_some(operand.value)
     }
 

@@ -84,9 +84,11 @@ impl Context {
     /// The calling thread's word, if its `place` says that it is set.
     #[inline(always)]
     pub(super) fn own<G: Gpu>(place: Place) -> Option<Self> {
-        place
-            .has(Marks::HAS_CONTEXT)
-            .then(|| Self::of_thread::<G>(thread::<G>()))
+        if !place.has(Marks::HAS_CONTEXT) {
+            return None;
+        }
+        core::hint::cold_path();
+        Some(Self::of_thread::<G>(thread::<G>()))
     }
 
     #[inline(always)]

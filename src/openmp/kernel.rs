@@ -1,6 +1,7 @@
 //! The start and end of a kernel, and the workers that serve a main thread.
 
 use core::ffi::c_void;
+use core::hint::select_unpredictable;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
@@ -14,6 +15,18 @@ use crate::gpu::{Axis, Gpu};
 shared_state! {
     /// What the workers are to run next. Null ends them.
     static WORK: PerTeam<AtomicPtr<c_void>>;
+    /// How many workers there are. Only a main thread writes or reads it.
+    static WORKERS: PerTeam<u32>;
+}
+
+/// How many workers the calling main thread has.
+///
+/// That no other kind of kernel writes the variable tells link-time optimization, early enough to
+/// matter, that such a kernel never hands its variables to workers.
+#[inline(always)]
+pub(super) fn own_workers<G: Gpu>() -> u32 {
+    // SAFETY: the caller wrote it as the kernel started.
+    unsafe { WORKERS.address::<G>().read() }
 }
 
 /// Names a parallel region to the workers. The runtime only passes it on.
@@ -59,6 +72,10 @@ pub unsafe fn start<G: Gpu>(serial: Serial, launch: Option<Launch>) -> Role {
     };
     let is_leader = thread::<G>() == leader;
     if is_leader {
+        if serial == Serial::OnMain {
+            // SAFETY: no other thread uses it.
+            unsafe { WORKERS.address::<G>().write(workers::<G>()) };
+        }
         if is_renumbered {
             renumber::<G>(launch.map_or(G::block_id(Axis::X), reduction::enrol::<G>));
         }
@@ -67,20 +84,22 @@ pub unsafe fn start<G: Gpu>(serial: Serial, launch: Option<Launch>) -> Role {
             reset_team::<G>();
         }
     }
-    if serial == Serial::OnMain && !is_leader {
-        return if thread::<G>() < workers::<G>() {
-            Role::Worker
-        } else {
-            Role::Spare
-        };
-    }
     if serial != Serial::OnMain && launch.is_some() {
         // SAFETY: the arguments are uniform, so the whole block is here.
         // CONVERGENCE: the whole block. Publishes the team's number and the launch.
         unsafe { G::sync_block_aligned() };
     }
+    // Every thread stores it, so that the optimizer need not follow the roles to know it.
     place.take::<G>();
-    Role::User
+    let idle = select_unpredictable(thread::<G>() < workers::<G>(), Role::Worker, Role::Spare);
+    select_unpredictable(serial != Serial::OnMain || is_leader, Role::User, idle)
+}
+
+/// The start of a kernel that has one thread and no other start.
+#[inline(always)]
+pub fn start_alone<G: Gpu>() {
+    reset_team::<G>();
+    Place::initial(Marks::NO_WORKERS).take::<G>();
 }
 
 /// Sets up what a team's threads share for the rest of the kernel.
@@ -96,7 +115,8 @@ pub(super) fn reset_team<G: Gpu>() {
 /// No parallel region is running.
 #[inline(always)]
 pub unsafe fn end<G: Gpu>() {
-    if Place::current::<G>().has_main_thread() {
+    if Place::latest::<G>().has_main_thread() {
+        TEAM_SIZE.get::<G>().store(0, Relaxed);
         // SAFETY: no worker reads it before the barrier. A plain store lets the checker see that.
         unsafe { WORK.get::<G>().as_ptr().write(ptr::null_mut()) };
         // SAFETY: the workers are waiting for work, or have exited.
@@ -111,6 +131,7 @@ pub unsafe fn end<G: Gpu>() {
 /// The caller is the main thread, outside any region, and `size` is at most the number of workers.
 #[inline(always)]
 pub(super) unsafe fn run_on_workers<G: Gpu>(work: Work, size: u32) {
+    Place::publish::<G>();
     TEAM_SIZE.get::<G>().store(size, Relaxed);
     WORK.get::<G>().store(work.as_ptr(), Relaxed);
     // SAFETY: every worker's loop has one barrier before the work and one after it.
@@ -122,17 +143,17 @@ pub(super) unsafe fn run_on_workers<G: Gpu>(work: Work, size: u32) {
     }
 }
 
-/// What the main thread has published, and whether the calling worker is one of its team.
+/// What the main thread has published, unless the kernel is over, and whether the calling worker is one of its team.
 #[inline(always)]
-pub fn next_work<G: Gpu>() -> Option<(Work, bool)> {
-    let work = NonNull::new(WORK.get::<G>().load(Relaxed))?;
+pub fn next_work<G: Gpu>() -> (Option<Work>, bool) {
+    let work = NonNull::new(WORK.get::<G>().load(Relaxed));
     worker_place().take::<G>();
-    Some((work, thread::<G>() < TEAM_SIZE.get::<G>().load(Relaxed)))
+    (work, thread::<G>() < TEAM_SIZE.get::<G>().load(Relaxed))
 }
 
 /// The place of a worker in a region.
 #[inline(always)]
-pub fn worker_place() -> Place {
+pub const fn worker_place() -> Place {
     Place::initial(Marks::RENUMBERED).enter(Extent::Leading)
 }
 
@@ -142,12 +163,13 @@ pub fn worker_place() -> Place {
 /// The caller was given [`Role::Worker`].
 #[inline(always)]
 pub unsafe fn serve<G: Gpu>(run: impl Fn(Work)) {
+    let place = Place::latest::<G>();
     loop {
         // SAFETY: pairs with the first barrier of `run_on_workers`, or the one of `end`.
         // CONVERGENCE: the main thread and all workers. Publishes the work.
         unsafe { G::sync_block() };
-        let Some((work, is_member)) = next_work::<G>() else {
-            return;
+        let (Some(work), is_member) = next_work::<G>() else {
+            return place.take::<G>();
         };
         if is_member {
             run(work);

@@ -12,7 +12,7 @@ use super::memory::stack;
 use super::place::{Extent, Marks, Place};
 use super::state::{block_size, shared_state, thread};
 use super::stop::{Checks, stop};
-use super::team::{TEAM_SIZE, workers};
+use super::team::TEAM_SIZE;
 use crate::gpu::Gpu;
 
 /// As many arguments as all but a few regions have. More go on the data-sharing stack.
@@ -51,42 +51,34 @@ pub fn shared_arguments<G: Gpu>() -> *mut u64 {
 /// Where all threads run serial code, they all reach this very call and ask for the same threads.
 #[inline(always)]
 pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place, &[u64])) {
-    let saved = Place::current::<G>();
-    let outer = known.with_those_of(saved, GAINED);
+    let saved = Place::latest::<G>();
     let is_outermost = known.level() == 0;
     let spans_block = is_outermost && !known.has_main_thread();
-    let context = if spans_block {
-        None
-    } else {
-        Context::own::<G>(outer)
-    };
-    let wanted = match context {
-        Some(context) => context.team_size(region.threads),
-        None => region.threads,
-    };
+    let (mut context, mut wanted) = (None, region.threads.unwrap_or(u32::MAX));
+    if !spans_block && saved.has(Marks::HAS_CONTEXT) {
+        core::hint::cold_path();
+        let own = Context::own::<G>(saved).unwrap_or_default();
+        (context, wanted) = (Some(own), own.team_size(region.threads).unwrap_or(u32::MAX));
+    }
 
     if is_outermost && !spans_block && !known.has(Marks::NO_WORKERS) {
-        let size = wanted.map_or(workers::<G>(), |wanted| wanted.min(workers::<G>()));
-        if let Some(work) = region.work.filter(|_| size > 1) {
+        let workers = kernel::own_workers::<G>();
+        let size = wanted.min(workers);
+        if let Some(work) = region.work.filter(|_| workers > 1 && size > 1) {
             // SAFETY: only the main thread is at level 0 in such a kernel.
             return unsafe { fork_to_workers::<G>(work, size, region.arguments) };
         }
     }
     if known.level() == Place::MAX_LEVEL {
-        stop!(
-            G,
-            "parallel regions are nested more than %llu deep",
-            Place::MAX_LEVEL
-        );
+        const { assert!(Place::MAX_LEVEL == 255) };
+        stop!(G, "parallel regions are nested more than 255 deep");
     }
 
     let (extent, size) = match wanted {
         _ if !spans_block => (Extent::Alone, 1),
-        Some(size) if size < block_size::<G>() => match size {
-            0 | 1 => (Extent::Alone, 1),
-            _ => (Extent::Leading, size),
-        },
-        _ => (Extent::Block, block_size::<G>()),
+        _ if wanted >= block_size::<G>() => (Extent::Block, block_size::<G>()),
+        0 | 1 => (Extent::Alone, 1),
+        _ => (Extent::Leading, wanted),
     };
     // Nothing but loop bounds comes before, between or after the regions of a composite.
     let is_composite = spans_block && region.work.is_none() && saved.has(Marks::COMPOSITE);
@@ -113,16 +105,17 @@ pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place
         let has_stripes = is_composite && saved.has(Marks::STRIPED);
         // The body can walk the stripes itself only if it has a thread for each of their iterations.
         let walks_stripes = has_stripes && extent == Extent::Block;
-        let inner = outer.enter(extent).with(Marks::COMPOSITE, is_composite);
+        let inner = known.enter(extent).with(Marks::COMPOSITE, is_composite);
         let inner = inner.with(Marks::STRIPED, walks_stripes);
         let mut rounds = stripes::Rounds::new::<G>(region.arguments, has_stripes, walks_stripes);
         loop {
-            inner.take::<G>();
+            inner.with_those_of(saved, GAINED).take::<G>();
             body(inner, region.arguments);
             if !rounds.advance::<G>(region.arguments) {
                 break;
             }
         }
+        saved.resume::<G>();
         if let Some(context) = context {
             context.overwrite::<G>();
         }
@@ -133,7 +126,6 @@ pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place
         // CONVERGENCE: the whole block. Publishes the region's writes to the serial code.
         unsafe { G::sync_block_aligned() };
     }
-    saved.take::<G>();
 }
 
 /// # Safety

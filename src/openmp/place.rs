@@ -3,31 +3,33 @@
 //! Each thread keeps its own 16-bit copy. Entering a region is then one store and needs no barrier,
 //! and the optimizer can forward that store to the region's code.
 
-use core::sync::atomic::{AtomicU16, Ordering::Relaxed};
+use core::sync::atomic::AtomicBool;
 
 use bitflags::bitflags;
 
-use super::state::{device_state, shared_state, thread};
+use super::state::{block_size, device_state, read_own, shared_state, thread, write_own};
 use crate::gpu::Gpu;
 
 shared_state! {
-    static PLACES: PerThread<u16>;
+    /// A place is the low half of its slot. [`Place::resume`] says why there is another.
+    static PLACES: PerThread<u32>;
 }
 
 device_state! {
-    /// The place of the thread that runs destructors: a main thread whose kernel was never started.
-    static FINAL_PLACE: AtomicU16 = AtomicU16::new(0);
+    /// Whether the thread that runs destructors has been given a place.
+    static HAS_FINAL_PLACE: AtomicBool = AtomicBool::new(false);
 }
 
 /// The threads of a team.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u16)]
 pub enum Extent {
     /// Only the caller.
-    Alone,
+    Alone = 0,
     /// The whole block.
-    Block,
+    Block = 1 << 2,
     /// The block's first threads. How many is the team's to know.
-    Leading,
+    Leading = 1 << 3,
 }
 
 bitflags! {
@@ -55,9 +57,9 @@ bitflags! {
     }
 }
 
-const EXTENT_SHIFT: u32 = 2;
-const EXTENT_BITS: u16 = 0b11 << EXTENT_SHIFT;
+const EXTENT_BITS: u16 = Extent::Block as u16 | Extent::Leading as u16;
 const LEVEL_SHIFT: u32 = 8;
+const LEVEL_BITS: u16 = u16::MAX << LEVEL_SHIFT;
 
 /// Where a thread stands.
 ///
@@ -71,32 +73,69 @@ impl Place {
 
     /// Outside every parallel region.
     #[inline(always)]
-    pub fn initial(marks: Marks) -> Self {
+    pub const fn initial(marks: Marks) -> Self {
         Self(marks.bits())
     }
 
     /// The caller's place.
     #[inline(always)]
     pub fn current<G: Gpu>() -> Self {
-        Self(match G::is_finalizing() {
-            true => FINAL_PLACE.load(Relaxed),
-            false => PLACES.get::<G>(),
-        })
+        // The kernel that runs destructors is never started. Its size is the cheap thing to test.
+        if block_size::<G>() == 1 && G::is_finalizing() {
+            core::hint::cold_path();
+            let has_place = HAS_FINAL_PLACE.as_ptr();
+            // SAFETY: that kernel has one thread. An atomic access would hinder the optimizer in others.
+            unsafe {
+                if !has_place.read_volatile() {
+                    has_place.write_volatile(true);
+                    Self::initial(Marks::NO_WORKERS).take::<G>();
+                }
+            }
+        }
+        Self::latest::<G>()
     }
 
-    /// The place of another `thread` of the block, which is waiting at a barrier.
+    /// As [`Place::current`], for a caller that has asked for its place before.
+    #[inline(always)]
+    pub fn latest<G: Gpu>() -> Self {
+        // SAFETY: only the caller writes its slot.
+        Self(unsafe { read_own(Self::slot::<G>(thread::<G>())) })
+    }
+
+    #[inline(always)]
+    fn slot<G: Gpu>(thread: u32) -> *mut u16 {
+        const { assert!(cfg!(target_endian = "little")) };
+        PLACES.of::<G>(thread).cast()
+    }
+
+    /// Lets other threads see the caller's place after the next barrier.
+    #[inline(always)]
+    pub(super) fn publish<G: Gpu>() {
+        let slot = Self::slot::<G>(thread::<G>());
+        // SAFETY: the slot is the caller's, and nobody reads it before that barrier.
+        unsafe { slot.write_volatile(Self::latest::<G>().0) }
+    }
+
+    /// The published place of another `thread` of the block, which is waiting at a barrier.
     pub(super) fn of_waiting<G: Gpu>(thread: u32) -> Self {
         // SAFETY: the slot's only writer is waiting.
-        Self(unsafe { PLACES.of::<G>(thread).read_volatile() })
+        Self(unsafe { Self::slot::<G>(thread).read_volatile() })
     }
 
     /// Makes this the caller's place.
     #[inline(always)]
     pub fn take<G: Gpu>(self) {
-        match G::is_finalizing() {
-            true => FINAL_PLACE.store(self.0, Relaxed),
-            false => PLACES.set::<G>(self.0),
-        }
+        // SAFETY: another thread reads the slot only while the caller waits at a barrier.
+        unsafe { write_own(Self::slot::<G>(thread::<G>()), self.0) }
+    }
+
+    /// As [`Place::take`], at the end of a region or kernel.
+    ///
+    /// This store is the wider one. LLVM keeps a dead store at the end of a loop if one at the loop's
+    /// start overwrites all of it, and link-time optimization gets no second try.
+    #[inline(always)]
+    pub fn resume<G: Gpu>(self) {
+        PLACES.set::<G>(self.0.into());
     }
 
     /// How many parallel regions enclose the thread.
@@ -114,18 +153,15 @@ impl Place {
     /// Whether the thread is in serial code that only leads up to one parallel construct.
     #[inline(always)]
     pub fn is_in_prologue(self) -> bool {
-        let is_marked = self.has(Marks::REDUNDANT | Marks::PROLOGUE);
-        self.level() == 0 && is_marked && !self.has(Marks::COMPOSITE)
+        let marks = Marks::REDUNDANT | Marks::PROLOGUE;
+        self.0 & (LEVEL_BITS | (marks | Marks::COMPOSITE).bits()) == marks.bits()
     }
 
     /// The threads of the outermost region. Outside it, a thread is alone.
     #[inline(always)]
     pub fn outer_extent(self) -> Extent {
-        match (self.0 & EXTENT_BITS) >> EXTENT_SHIFT {
-            0 => Extent::Alone,
-            1 => Extent::Block,
-            _ => Extent::Leading,
-        }
+        // SAFETY: only `enter` sets these bits, and it is given an extent at one level at most.
+        unsafe { core::mem::transmute::<u16, Extent>(self.0 & EXTENT_BITS) }
     }
 
     /// Whether all of `marks` are set.
@@ -155,18 +191,12 @@ impl Place {
         let passing = Marks::COMPOSITE | Marks::STRIPED | Marks::HAS_CONTEXT | Marks::HAS_STACK;
         let lasting = |place: Self| place.with(passing, false);
         // SAFETY: the caller's promise.
-        unsafe { core::hint::assert_unchecked(lasting(Self::current::<G>()) == lasting(self)) }
-    }
-
-    /// The address of the caller's place.
-    #[inline(always)]
-    pub fn address<G: Gpu>() -> *mut u16 {
-        PLACES.of::<G>(thread::<G>())
+        unsafe { core::hint::assert_unchecked(lasting(Self::latest::<G>()) == lasting(self)) }
     }
 
     /// The place inside a region that is opened here. Only an outermost one has an `extent`.
     #[inline(always)]
-    pub fn enter(self, extent: Extent) -> Self {
-        Self(self.0.wrapping_add(1 << LEVEL_SHIFT) | (extent as u16) << EXTENT_SHIFT)
+    pub const fn enter(self, extent: Extent) -> Self {
+        Self(self.0.wrapping_add(1 << LEVEL_SHIFT) | extent as u16)
     }
 }

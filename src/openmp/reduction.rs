@@ -6,12 +6,29 @@ use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 use super::place::{Extent, Marks, Place};
 use super::state::shared_state;
 use super::team::{self, Team, league_size};
-use crate::collective::fold::{self, GatherScratch, Group, Operand, Recorded, Tally};
+use crate::collective::fold::{
+    self, GatherScratch, Group, Operand, Recorded, SHARED_RECORDS, Tally,
+};
 use crate::gpu::{Axis, Gpu};
 
 shared_state! {
     static COUNTERS: PerTeam<AtomicPtr<Counters>>;
     static GATHER_SCRATCH: PerTeam<GatherScratch>;
+    static NARROW_RECORDS: PerTeam<[u64; SHARED_RECORDS as usize]>;
+    static WIDE_RECORDS: PerTeam<[WideRecord; SHARED_RECORDS as usize]>;
+}
+
+/// Room for four variables of eight bytes.
+#[repr(C, align(32))]
+struct WideRecord([u8; 32]);
+
+/// Shared memory for [`SHARED_RECORDS`] records of up to `bytes`, unless they are too large.
+#[inline(always)]
+pub fn shared_records<G: Gpu>(bytes: usize) -> Option<*mut u8> {
+    if bytes <= size_of::<u64>() {
+        return Some(NARROW_RECORDS.address::<G>().cast());
+    }
+    (bytes <= size_of::<WideRecord>()).then(|| WIDE_RECORDS.address::<G>().cast())
 }
 
 /// Two words of global memory that are zero when the kernel starts.
@@ -77,14 +94,11 @@ pub unsafe fn gather_word<G: Gpu>(team: Team<G>, warps: u32, word: u64) -> u64 {
 /// All members make this call together.
 #[inline(always)]
 pub unsafe fn over_team<G: Gpu>(operand: &mut impl Operand<Team<G>>) -> bool {
-    let place = Place::current::<G>();
-    let team = Team::<G>::innermost(place);
+    let team = Team::<G>::innermost(Place::latest::<G>());
     if team.extent != Extent::Alone {
         // SAFETY: the caller's promise.
-        unsafe { fold::team_fold::<G, _>(team, operand, team.size()) };
+        unsafe { fold::team_fold::<G, _>(team, operand) };
     }
-    // The optimizer forgets memory at a barrier. This store reminds it, and mostly dies afterwards.
-    place.take::<G>();
     team.rank() == 0
 }
 
@@ -97,7 +111,7 @@ pub unsafe fn over_team<G: Gpu>(operand: &mut impl Operand<Team<G>>) -> bool {
 /// Those threads all make this call, once, in a kernel that was started with a [`Launch`] of `records`.
 #[inline(always)]
 pub unsafe fn over_league<G: Gpu>(operand: &mut impl Recorded<Team<G>>, records: u32) -> bool {
-    let place = Place::current::<G>();
+    let place = Place::latest::<G>();
     let tally = Tally {
         team: team::team_number::<G>(place.with(Marks::RENUMBERED, true)),
         teams: league_size::<G>(),
@@ -106,7 +120,7 @@ pub unsafe fn over_league<G: Gpu>(operand: &mut impl Recorded<Team<G>>, records:
         finished: unsafe { &(*counters::<G>()).finished },
     };
     // SAFETY: the team is the threads that the caller vouches for.
-    let has_total = unsafe {
+    unsafe {
         if place.has_main_thread() {
             fold::grid_fold::<G, _>(Team::new(Extent::Alone), operand, tally, |is_last| is_last)
         } else {
@@ -114,8 +128,5 @@ pub unsafe fn over_league<G: Gpu>(operand: &mut impl Recorded<Team<G>>, records:
             let announce = |is_last| G::sync_block_any(is_last);
             fold::grid_fold::<G, _>(Team::new(Extent::Block), operand, tally, announce)
         }
-    };
-    // As in `over_team`.
-    place.take::<G>();
-    has_total
+    }
 }

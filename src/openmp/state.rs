@@ -30,6 +30,17 @@ impl<T> PerTeam<T> {
     }
 }
 
+impl PerTeam<core::sync::atomic::AtomicU32> {
+    /// The value that was stored before a barrier.
+    ///
+    /// The optimizer takes an atomic load for a read of all memory, and would keep dead stores for it.
+    #[inline(always)]
+    pub fn published<G: Gpu>(&'static self) -> u32 {
+        // SAFETY: the next store comes after another barrier.
+        unsafe { self.get::<G>().as_ptr().read_volatile() }
+    }
+}
+
 /// # Safety
 /// Every bit pattern is a value of the type, and all its accesses are atomic.
 pub unsafe trait AnyBits {}
@@ -56,15 +67,31 @@ impl<T: Copy + Into<u64>> PerThread<T> {
     #[inline(always)]
     pub fn get<G: Gpu>(&'static self) -> T {
         // SAFETY: only the caller writes its slot.
-        unsafe { self.of::<G>(thread::<G>()).read() }
+        unsafe { read_own(self.of::<G>(thread::<G>())) }
     }
 
     /// Sets the caller's value.
     #[inline(always)]
     pub fn set<G: Gpu>(&'static self, value: T) {
         // SAFETY: another thread reads the slot only while the caller waits at a barrier.
-        unsafe { self.of::<G>(thread::<G>()).write(value) }
+        unsafe { write_own(self.of::<G>(thread::<G>()), value) }
     }
+}
+
+/// The section tells the optimizer that no barrier or collective touches `slot`.
+#[cfg_attr(devicertl_lowered, unsafe(link_section = ".devicertl.own"))]
+#[inline(never)]
+pub(super) unsafe fn read_own<T: Copy>(slot: *const T) -> T {
+    // SAFETY: the caller's slot.
+    unsafe { *slot }
+}
+
+/// As [`read_own`]. Another thread may never see this write.
+#[cfg_attr(devicertl_lowered, unsafe(link_section = ".devicertl.own"))]
+#[inline(never)]
+pub(super) unsafe fn write_own<T: Copy>(slot: *mut T, value: T) {
+    // SAFETY: the caller's slot.
+    unsafe { *slot = value }
 }
 
 /// The caller's position in its block. OpenMP's blocks and grids have one dimension.

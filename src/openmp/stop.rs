@@ -16,16 +16,26 @@ pub enum Checks {
 
 /// Prints `devicertl: `, the message and a newline, then traps. The message may have up to two
 /// `%llu`, `%lld`, `%p` or `%s`.
+///
+/// One with arguments makes a call, for which a function must save registers whenever it runs.
+/// Common paths therefore use one without.
 macro_rules! stop {
-    ($gpu:ty, $($message:literal)+) => { $crate::openmp::stop::stop!($gpu, $($message)+, 0u64, 0u64) };
+    (@format $($message:literal)+) => {
+        const { $crate::openmp::stop::c_string(concat!("devicertl: ", $($message,)+ "\n\0")) }
+    };
+    ($gpu:ty, $($message:literal)+) => {
+        $crate::openmp::stop::print_here_and_trap::<$gpu>($crate::openmp::stop::stop!(@format $($message)+), &[])
+    };
     ($gpu:ty, $($message:literal)+, $first:expr) => {
         $crate::openmp::stop::stop!($gpu, $($message)+, $first, 0u64)
     };
-    ($gpu:ty, $($message:literal)+, $first:expr, $second:expr) => {{
-        const FORMAT: &core::ffi::CStr =
-            $crate::openmp::stop::c_string(concat!("devicertl: ", $($message,)+ "\n\0"));
-        $crate::openmp::stop::print_and_trap::<$gpu>(FORMAT, $first as u64, $second as u64)
-    }};
+    ($gpu:ty, $($message:literal)+, $first:expr, $second:expr) => {
+        $crate::openmp::stop::print_and_trap::<$gpu>(
+            $crate::openmp::stop::stop!(@format $($message)+),
+            $first as u64,
+            $second as u64,
+        )
+    };
 }
 pub(crate) use stop;
 
@@ -36,23 +46,29 @@ pub(crate) const fn c_string(text: &'static str) -> &'static CStr {
     }
 }
 
+#[inline(always)]
+pub(crate) fn print_here_and_trap<G: Gpu>(format: &CStr, arguments: &[u64]) -> ! {
+    core::hint::cold_path();
+    // SAFETY: the messages of this module and of `stop!` have a 64-bit argument for each conversion.
+    unsafe { G::print(format, arguments) };
+    G::trap()
+}
+
 /// The arguments come by value, so that the caller needs no stack for them.
 #[cold]
 #[inline(never)]
 pub(crate) fn print_and_trap<G: Gpu>(format: &CStr, first: u64, second: u64) -> ! {
-    // SAFETY: `stop!` is the only caller, and its messages have at most two 64-bit conversions.
-    unsafe { G::print(format, &[first, second]) };
-    G::trap()
+    print_here_and_trap::<G>(format, &[first, second])
 }
 
 /// Heap memory that the runtime cannot do without. `purpose` completes "no room for".
+#[inline(always)]
 pub(crate) fn allocate_or_stop<G: Gpu>(bytes: usize, purpose: &'static CStr) -> NonNull<u8> {
-    NonNull::new(G::allocate(bytes)).unwrap_or_else(|| {
-        stop!(
-            G,
-            "the device heap has no room for %s (%llu bytes); raise LIBOMPTARGET_HEAP_SIZE",
-            purpose.as_ptr(),
-            bytes
-        )
-    })
+    let Some(block) = NonNull::new(G::allocate(bytes)) else {
+        let format = stop!(
+            @format "the device heap has no room for %s (%llu bytes); raise LIBOMPTARGET_HEAP_SIZE"
+        );
+        print_here_and_trap::<G>(format, &[purpose.as_ptr() as u64, bytes as u64])
+    };
+    block
 }

@@ -1,12 +1,13 @@
 //! Teams of threads, their barriers, and the numbering of the league's teams.
 
+use core::hint::{assert_unchecked, select_unpredictable};
 use core::marker::PhantomData;
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::place::{Extent, Marks, Place};
 use super::state::{block_size, shared_state, thread};
 use crate::collective::fold::Group;
-use crate::gpu::{Axis, Gpu, LaneMask, MAX_BLOCK_WARPS, Scope};
+use crate::gpu::{Axis, Gpu, LaneMask, MAX_BLOCK_THREADS, MAX_BLOCK_WARPS, Scope};
 
 shared_state! {
     /// The size of an [`Extent::Leading`] team.
@@ -46,10 +47,11 @@ impl<G: Gpu> Team<G> {
     /// The team at one of the levels that enclose `place`.
     #[inline(always)]
     pub fn at_level(place: Place, level: u32) -> Self {
-        Self::new(match level {
-            1 => place.outer_extent(),
-            _ => Extent::Alone,
-        })
+        Self::new(select_unpredictable(
+            level == 1,
+            place.outer_extent(),
+            Extent::Alone,
+        ))
     }
 
     /// Waits for all members and orders memory among them.
@@ -73,19 +75,18 @@ impl<G: Gpu> Team<G> {
 impl<G: Gpu> Group for Team<G> {
     #[inline(always)]
     fn rank(self) -> u32 {
-        match self.extent {
-            Extent::Alone => 0,
-            _ => thread::<G>(),
-        }
+        select_unpredictable(self.extent == Extent::Alone, 0, thread::<G>())
     }
 
     #[inline(always)]
     fn size(self) -> u32 {
-        match self.extent {
-            Extent::Alone => 1,
-            Extent::Block => block_size::<G>(),
-            Extent::Leading => TEAM_SIZE.get::<G>().load(Relaxed),
+        if self.extent == Extent::Leading {
+            let size = TEAM_SIZE.published::<G>();
+            // SAFETY: a team is part of a block.
+            unsafe { assert_unchecked(size as usize <= MAX_BLOCK_THREADS) };
+            return size;
         }
+        select_unpredictable(self.extent == Extent::Alone, 1, block_size::<G>())
     }
 
     #[inline(always)]
@@ -181,7 +182,7 @@ pub fn league_size<G: Gpu>() -> u32 {
 #[inline(always)]
 pub fn team_number<G: Gpu>(place: Place) -> u32 {
     if place.has(Marks::RENUMBERED) {
-        TEAM_NUMBER.get::<G>().load(Relaxed)
+        TEAM_NUMBER.published::<G>()
     } else {
         G::block_id(Axis::X)
     }

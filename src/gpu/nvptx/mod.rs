@@ -186,6 +186,12 @@ impl Gpu for Nvptx {
         copy
     }
 
+    #[inline(always)]
+    fn keep_rolled() {
+        // SAFETY: a directive to `ptxas`. LLVM does not unroll around assembly that may converge.
+        unsafe { asm!(".pragma \"nounroll\";", options(nomem, nostack)) }
+    }
+
     /// LLVM takes two instructions to split a word and four to join one.
     #[inline(always)]
     fn map_halves(mut word: u64, mut each: impl FnMut(u32) -> u32) -> u64 {

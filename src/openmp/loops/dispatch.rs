@@ -96,12 +96,12 @@ impl<C: Count> Loop<C> {
 #[inline(always)]
 unsafe fn claim<G: Gpu>(counter: &AtomicU32, lanes: G::Lanes) -> u32 {
     let position = (lanes & G::lanes_below()).count();
-    let first = match position {
-        0 => counter.fetch_add(lanes.count(), Relaxed),
-        _ => 0,
+    let first = match G::lane_id() == lanes.last() {
+        true => counter.fetch_add(position + 1, Relaxed),
+        false => position,
     };
     // SAFETY: the caller's promise.
-    unsafe { G::shuffle(lanes, first, lanes.leader()) + position }
+    unsafe { G::shuffle(lanes, first, lanes.last()) + position }
 }
 
 /// Begins a loop. A thread that is alone is handed all of it at once.
@@ -251,10 +251,7 @@ pub unsafe fn next<G: Gpu, C: Count>(place: Place) -> Option<Assignment<C>> {
         entry.leave::<G>();
         return None;
     }
-    shared
-        .plan
-        .chunk(ticket)
-        .map(|chunk| shared.assignment(chunk))
+    Some(shared.assignment(shared.plan.chunk(ticket)))
 }
 
 /// Lanes that execute this call with the caller and are in its loop. One instruction can serve several.
@@ -263,7 +260,7 @@ fn lanes_in_loop<G: Gpu>(entry: Entry) -> G::Lanes {
     let active = G::active_lanes();
     // SAFETY: the active lanes are here, with no branch before they have voted.
     let (is_with_leader, with_leader) = unsafe {
-        let is_with_leader = G::shuffle(active, entry.0.into(), active.leader()) == entry.0.into();
+        let is_with_leader = G::shuffle(active, entry.0.into(), active.last()) == entry.0.into();
         (is_with_leader, G::ballot(active, is_with_leader))
     };
     match is_with_leader {
@@ -275,20 +272,23 @@ fn lanes_in_loop<G: Gpu>(entry: Entry) -> G::Lanes {
 #[inline(always)]
 fn next_of_composite<G: Gpu, C: Count>(team: Team<G>, shared: &Loop<C>) -> Option<Assignment<C>> {
     let Loop { progress, plan, .. } = shared;
-    loop {
-        // SAFETY: the active lanes are here, and the region has no other loop.
-        let mut ticket = unsafe { claim::<G>(&progress.next_ticket, G::active_lanes()) };
-        if ticket >= plan.last_ticket {
-            if progress.keeper.load(Relaxed) != team.rank() {
-                return None;
-            }
-            progress.keeper.store(NOBODY, Relaxed);
-            ticket = plan.last_ticket;
-        }
-        if let Some(chunk) = plan.claimed_chunk(ticket) {
-            return Some(shared.assignment(chunk));
-        }
+    // SAFETY: the active lanes are here, and the region has no other loop.
+    let mut ticket = unsafe { claim::<G>(&progress.next_ticket, G::active_lanes()) };
+    if let Some(chunk) = plan.inner_chunk(ticket) {
+        let is_last = false;
+        return Some(Assignment {
+            is_last,
+            ..shared.assignment(chunk)
+        });
     }
+    if ticket >= plan.last_ticket {
+        if progress.keeper.load(Relaxed) != team.rank() {
+            return None;
+        }
+        progress.keeper.store(NOBODY, Relaxed);
+        ticket = plan.last_ticket;
+    }
+    Some(shared.assignment(plan.claimed_chunk(ticket)))
 }
 
 #[inline(always)]

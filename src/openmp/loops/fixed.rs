@@ -1,6 +1,8 @@
 //! Static schedules, for which each participant computes its share alone.
 
-use super::{Chunk, Count, Iterations, divide, stripes};
+use core::hint::select_unpredictable;
+
+use super::{Chunk, Count, Iterations, SHORT_CHUNK, divide, stripes};
 use crate::collective::fold::Group;
 use crate::gpu::Gpu;
 use crate::openmp::place::{Marks, Place};
@@ -23,6 +25,19 @@ pub struct Share<C> {
 }
 
 impl<C: Count> Share<C> {
+    #[inline(always)]
+    fn select(is_first: bool, first: Self, second: Self) -> Self {
+        let pick = |first, second| select_unpredictable(is_first, first, second);
+        Self {
+            chunk: Chunk {
+                start: pick(first.chunk.start, second.chunk.start),
+                end: pick(first.chunk.end, second.chunk.end),
+            },
+            stride: pick(first.stride, second.stride),
+            is_last: select_unpredictable(is_first, first.is_last, second.is_last),
+        }
+    }
+
     /// A share of one chunk. Its stride leads to just past the loop's end.
     #[inline(always)]
     pub(super) fn only(chunk: Chunk<C>, span: C, is_last: bool) -> Self {
@@ -52,69 +67,53 @@ fn blocked<C: Count>(span: C, rank: u32, size: u32) -> Share<C> {
     Share::only(chunk, span, chunk.end == span && chunk.start <= span)
 }
 
-/// Chunks of `length` that go to the participants in turn.
-#[derive(Clone, Copy)]
-pub(super) struct Cycle<C> {
-    pub length: C,
-    /// From one of a participant's chunks to its next, unless that overflows.
-    pub stride: Option<C>,
-    /// Whether the loop is a team's part of a longer one.
-    pub is_part: bool,
-}
-
-impl<C: Count> Cycle<C> {
-    #[inline(always)]
-    pub fn new(length: C, participants: u32, is_part: bool) -> Self {
-        let stride = length.checked_mul(C::from(participants));
-        Self {
-            length,
+/// The share of participant `rank`, when chunks of `length` go to `size` of them in turn. `is_part`
+/// says that the loop is a team's part of a longer one.
+///
+/// A share that needs a step which could overflow the index cannot be described.
+#[inline(always)]
+fn cyclic<C: Count>(
+    iterations: Iterations<C>,
+    length: C,
+    rank: u32,
+    size: u32,
+    is_part: bool,
+) -> Option<Share<C>> {
+    let (span, rank) = (iterations.span, C::from(rank));
+    let stride = length.checked_mul(C::from(size));
+    let span_of_last_turn = stride.map_or(span, |stride| divide(span, stride).1);
+    let is_last = divide(span_of_last_turn, length).0 == rank;
+    let is_endless = iterations.is_endless(length, is_part);
+    if let Some(stride) = stride.filter(|&stride| is_endless || stride <= iterations.headroom) {
+        let start = rank * length;
+        let end = start + (length - C::ONE);
+        let chunk = Chunk { start, end };
+        return Some(Share {
+            chunk,
             stride,
-            is_part,
-        }
+            is_last,
+        });
     }
-
-    #[inline(always)]
-    fn safe_stride(self, iterations: Iterations<C>) -> Option<C> {
-        iterations.safe_stride(self.stride, self.length, self.is_part)
+    core::hint::cold_path();
+    if size <= SHORT_CHUNK && iterations.has_short_chunks(length, false) && !is_part {
+        // Such a loop is far longer than its stride. Knowing that here keeps the code short.
+        return None;
     }
-
-    /// The share of participant `rank`, and whether it has all its chunks. If the step to the second
-    /// could overflow the index, it has only the first.
-    #[inline(always)]
-    pub fn share(self, iterations: Iterations<C>, rank: u32) -> (Share<C>, bool) {
-        let (length, span, rank) = (self.length, iterations.span, C::from(rank));
-        let span_of_last_turn = self.stride.map_or(span, |stride| divide(span, stride).1);
-        let is_last = divide(span_of_last_turn, length).0 == rank;
-        if let Some(stride) = self.safe_stride(iterations) {
-            let start = rank * length;
-            let end = start + (length - C::ONE);
-            return (
-                Share {
-                    chunk: Chunk { start, end },
-                    stride,
-                    is_last,
-                },
-                true,
-            );
-        }
-        core::hint::cold_path();
-        let past_end = span + C::ONE;
-        let start = length
-            .checked_mul(rank)
-            .map_or(past_end, |start| start.min(past_end));
-        let end = start + length.min(past_end - start) - C::ONE;
-        let is_whole = self.stride.is_none_or(|stride| stride >= past_end - start);
-        (Share::only(Chunk { start, end }, span, is_last), is_whole)
-    }
+    let past_end = span + C::ONE;
+    let start = length
+        .checked_mul(rank)
+        .map_or(past_end, |start| start.min(past_end));
+    let end = start + (length - C::ONE).min(past_end - start);
+    let has_one_chunk = stride.is_none_or(|stride| stride >= past_end - start);
+    has_one_chunk.then(|| Share::only(Chunk { start, end }, span, is_last))
 }
 
 #[inline(always)]
-fn overflow<G: Gpu>(length: u64) -> ! {
+fn overflow<G: Gpu>() -> ! {
     stop!(
         G,
-        "a static schedule with a chunk size of %llu overflows the index of its loop; "
-        "use a wider index or schedule(static)",
-        length
+        "a static schedule with a chunk size overflows the index of its loop; "
+        "use a wider index or schedule(static)"
     )
 }
 
@@ -127,39 +126,40 @@ pub fn among_threads<G: Gpu, C: Count>(
 ) -> Share<C> {
     let team = Team::<G>::innermost(place);
     let (rank, size, span) = (team.rank(), team.size(), iterations.span);
-    let is_composite = place.has(Marks::COMPOSITE);
-    let is_striped = is_composite && place.has(Marks::STRIPED);
-    let Some(length) = length else {
-        let span = if is_striped {
-            stripes::take_first_only::<G, C>(span)
-        } else {
-            span
+    if !place.has(Marks::COMPOSITE) {
+        return match length {
+            Some(length) => {
+                cyclic(iterations, length, rank, size, false).unwrap_or_else(|| overflow::<G>())
+            }
+            None => blocked(span, rank, size),
         };
-        // The order of the blocks is free, so the last can go to the thread that is to copy out.
-        let rank = match is_composite && span >= C::from(size) {
-            true => divide(rank + size - 1 - last_keeper(span, size), size).1,
-            false => rank,
-        };
-        return blocked(span, rank, size);
-    };
-
-    let cycle = match is_striped {
-        true => stripes::cycle::<G, C>(length),
-        false => Cycle::new(length, size, is_composite),
-    };
-    if cycle.safe_stride(iterations).is_none() {
-        if is_striped {
-            stripes::take_first_only::<G, C>(span);
-        } else if !is_composite && iterations.has_short_chunks(length, false) {
-            // Such a loop is far longer than its stride. Knowing that here keeps the code short.
-            overflow::<G>(length.into());
+    }
+    match (length, place.has(Marks::STRIPED)) {
+        (Some(length), true) => {
+            let (width, period) = (block_size::<G>(), stripes::period::<G>());
+            stripes::of_thread(iterations, length, thread::<G>(), width, period).unwrap_or_else(
+                |share| {
+                    stripes::take_first_only::<G, C>(span);
+                    share
+                },
+            )
         }
+        (Some(length), false) => {
+            cyclic(iterations, length, rank, size, true).unwrap_or_else(|| overflow::<G>())
+        }
+        (None, true) => blocked_for_keeper(stripes::take_first_only::<G, C>(span), rank, size),
+        (None, false) => blocked_for_keeper(span, rank, size),
     }
-    match cycle.share(iterations, rank) {
-        (share, _) if is_striped => stripes::confine::<G, C>(share, cycle.length, span),
-        (share, true) => share,
-        (_, false) => overflow::<G>(length.into()),
-    }
+}
+
+/// The order of the blocks is free, so the last can go to the thread that is to copy out.
+#[inline(always)]
+fn blocked_for_keeper<C: Count>(span: C, rank: u32, size: u32) -> Share<C> {
+    let rank = match span >= C::from(size) {
+        true => divide(rank + size - 1 - last_keeper(span, size), size).1,
+        false => rank,
+    };
+    blocked(span, rank, size)
 }
 
 /// In `distribute parallel for`, the thread that is given the iteration at offset `span`, the last
@@ -179,25 +179,28 @@ pub fn among_teams<G: Gpu, C: Count>(
     length: Option<C>,
 ) -> Share<C> {
     let (team, teams, span) = (team_number::<G>(place), league_size::<G>(), iterations.span);
-    let is_composite = place.is_in_prologue();
-    let is_striped = is_composite && length == Some(C::from(block_size::<G>()));
-    let mut share = match length {
-        Some(length) => match Cycle::new(length, teams, false).share(iterations, team) {
-            (share, _) if is_striped => stripes::widen(share, span),
-            (share, true) => share,
-            (_, false) => overflow::<G>(length.into()),
-        },
-        None => blocked(span, team, teams),
+    let (width, is_composite) = (block_size::<G>(), place.is_in_prologue());
+    let is_striped = is_composite & (length == Some(C::from(width)));
+    let plain = match length {
+        Some(length) => cyclic(iterations, length, team, teams, false),
+        None => Some(blocked(span, team, teams)),
     };
-    if is_composite {
-        let composite = Place::current::<G>().with(Marks::COMPOSITE, true);
-        composite.with(Marks::STRIPED, is_striped).take::<G>();
-
-        let span_of_last_chunk = match length {
-            Some(length) => divide(span, length).1,
-            None => span - share.chunk.start.min(span),
-        };
-        share.is_last &= last_keeper(span_of_last_chunk, block_size::<G>()) == thread::<G>();
+    // Selections, not branches: link-time optimization learns the place too late to follow those.
+    let striped = stripes::of_team(span, team, width, stripes::period::<G>());
+    if plain.is_none() & !is_striped {
+        overflow::<G>();
     }
+    let mut share = Share::select(is_striped, striped, plain.unwrap_or(striped));
+
+    let current = Place::latest::<G>();
+    let composite = current
+        .with(Marks::COMPOSITE, true)
+        .with(Marks::STRIPED, is_striped);
+    select_unpredictable(is_composite, composite, current).take::<G>();
+    let span_of_last_chunk = match length {
+        Some(length) => divide(span, length).1,
+        None => span - share.chunk.start.min(span),
+    };
+    share.is_last &= !is_composite | (last_keeper(span_of_last_chunk, width) == thread::<G>());
     share
 }

@@ -84,15 +84,13 @@ pub struct Iterations<C> {
 const SHORT_CHUNK: u32 = MAX_BLOCK_THREADS as u32;
 
 impl<C: Count> Iterations<C> {
-    /// `stride`, if the index can take that step from any iteration, in chunks of `length`.
+    /// Whether chunks of `length` cannot get near the end of the index's type.
     ///
-    /// A 64-bit loop from zero, or a part of one, never gets near its type's end in short chunks:
-    /// that takes 2^52 of them. Saying so here lets the optimizer drop the caller's other path.
+    /// A 64-bit loop from zero, or a part of one, would need 2^52 short chunks for that. Saying so
+    /// here lets the optimizer drop the caller's other path.
     #[inline(always)]
-    fn safe_stride(self, stride: Option<C>, length: C, is_part: bool) -> Option<C> {
-        let is_endless =
-            size_of::<C>() == size_of::<u64>() && self.has_short_chunks(length, is_part);
-        stride.filter(|&stride| is_endless || stride <= self.headroom)
+    fn is_endless(self, length: C, is_part: bool) -> bool {
+        size_of::<C>() == size_of::<u64>() && self.has_short_chunks(length, is_part)
     }
 
     #[inline(always)]

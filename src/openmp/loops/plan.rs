@@ -21,16 +21,18 @@ enum Shape {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(super) struct Plan<C> {
+    /// The tickets below this are of the `Even` shape, and not the last.
+    inner_tickets: u32,
+    shift: u32,
     /// The ticket of the chunk that has the last iteration.
     pub last_ticket: u32,
-    shift: u32,
     shape: Shape,
+    length: C,
+    /// The iterations of a stripe.
+    width: C,
+    period: C,
     /// The offset of the loop's last iteration.
     pub span: C,
-    length: C,
-    /// The offset of a stripe's last iteration in it.
-    stripe_span: C,
-    period: C,
 }
 
 impl<C: Count> Plan<C> {
@@ -41,13 +43,15 @@ impl<C: Count> Plan<C> {
         while last_ticket >= C::from(MAX_TICKETS) {
             (length, last_ticket) = (length << 1, last_ticket >> 1);
         }
+        let last_ticket = last_ticket.into() as u32;
         Self {
-            last_ticket: last_ticket.into() as u32,
+            inner_tickets: last_ticket,
+            last_ticket,
             shift: MAX_TICKETS.ilog2(),
             shape: Shape::Even,
             span,
             length,
-            stripe_span: span,
+            width: span + C::ONE,
             period: C::ZERO,
         }
     }
@@ -70,13 +74,15 @@ impl<C: Count> Plan<C> {
         let rest = rest.min(C::from(width - 1));
         let chunk_of = |offset: u32| divide(offset, length.into() as u32).0;
         let shift = u32::BITS - chunk_of(width - 1).leading_zeros();
+        let last_ticket = (stripes.into() as u32) << shift | chunk_of(rest.into() as u32);
         Self {
-            last_ticket: (stripes.into() as u32) << shift | chunk_of(rest.into() as u32),
+            inner_tickets: last_ticket,
+            last_ticket,
             shift,
             shape: Shape::Even,
             span: stripes * period + rest,
             length,
-            stripe_span: C::from(width - 1),
+            width: C::from(width),
             period,
         }
     }
@@ -85,6 +91,7 @@ impl<C: Count> Plan<C> {
     pub fn blocks(span: C, threads: u32) -> Self {
         Self {
             last_ticket: span.min(C::from(threads - 1)).into() as u32,
+            inner_tickets: 0,
             shape: Shape::Blocks,
             length: C::from(threads),
             ..Self::even(span, span + C::ONE)
@@ -95,12 +102,13 @@ impl<C: Count> Plan<C> {
     #[inline(always)]
     pub fn shrinking(span: C, length: C, threads: u32) -> Self {
         let mut plan = Self {
+            inner_tickets: 0,
             last_ticket: 0,
             shift: u32::BITS - (threads - 1).leading_zeros(),
             shape: Shape::Shrinking,
             span,
             length,
-            stripe_span: span,
+            width: span + C::ONE,
             period: C::ZERO,
         };
         let (rounds, start) = plan.skip_rounds(u32::MAX);
@@ -137,32 +145,46 @@ impl<C: Count> Plan<C> {
         self.span - stripes * self.period
     }
 
+    /// Where the chunk of `ticket` starts in an even plan, and how long it is if the loop goes on.
+    #[inline(always)]
+    fn even_chunk(&self, ticket: u32) -> (C, C) {
+        let stripe = ticket >> self.shift;
+        let offset = (C::from(ticket - (stripe << self.shift)) * self.length).min(self.width);
+        let start = C::from(stripe) * self.period + offset;
+        (start, self.length.min(self.width - offset))
+    }
+
+    /// The iterations of `ticket`, if it is one of the many that need no more than this. A ticket
+    /// that stands for nothing ends just before it starts.
+    #[inline(always)]
+    pub fn inner_chunk(&self, ticket: u32) -> Option<Chunk<C>> {
+        (ticket < self.inner_tickets).then(|| {
+            let (start, length) = self.even_chunk(ticket);
+            let end = start + length - C::ONE;
+            Chunk { start, end }
+        })
+    }
+
     /// The iterations of a `ticket` that is at most the last, in a plan that is not of blocks.
     #[inline(always)]
-    pub fn claimed_chunk(&self, ticket: u32) -> Option<Chunk<C>> {
-        let (round, position) = (ticket >> self.shift, ticket & ((1 << self.shift) - 1));
-        let (start, extra) = if self.shape == Shape::Even {
-            let offset = C::from(position) * self.length;
-            if offset > self.stripe_span {
-                return None;
-            }
-            let extra = (self.length - C::ONE).min(self.stripe_span - offset);
-            (C::from(round) * self.period + offset, extra)
+    pub fn claimed_chunk(&self, ticket: u32) -> Chunk<C> {
+        let (start, length) = if self.shape == Shape::Even {
+            self.even_chunk(ticket)
         } else {
-            let (rounds, start) = self.skip_rounds(round);
+            let (rounds, start) = self.skip_rounds(ticket >> self.shift);
             let length = self.round_length(start);
             let position = C::from(ticket - (rounds << self.shift));
-            (start + position * length, length - C::ONE)
+            (start + position * length, length)
         };
-        let end = start + extra.min(self.span - start);
-        Some(Chunk { start, end })
+        let end = start + length.min(self.span + C::ONE - start) - C::ONE;
+        Chunk { start, end }
     }
 
     /// The iterations of a `ticket` that is at most the last.
     #[inline(always)]
-    pub fn chunk(&self, ticket: u32) -> Option<Chunk<C>> {
+    pub fn chunk(&self, ticket: u32) -> Chunk<C> {
         match self.shape {
-            Shape::Blocks => Some(fixed::block(self.span, ticket, self.length.into() as u32)),
+            Shape::Blocks => fixed::block(self.span, ticket, self.length.into() as u32),
             _ => self.claimed_chunk(ticket),
         }
     }

@@ -48,7 +48,7 @@ impl Entry {
     /// All members enter the same loops in the same order, and leave each.
     #[inline(always)]
     pub unsafe fn enter<G: Gpu, T>(members: u32, fill: impl Fn() -> T) -> Self {
-        let place = Place::current::<G>();
+        let place = Place::latest::<G>();
         let entry = match place.has(Marks::COUNTS_LOOPS) {
             true => Self(LOOPS_ENTERED.get::<G>()),
             false => Self(0),

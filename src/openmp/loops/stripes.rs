@@ -8,8 +8,8 @@
 //!
 //! An inner schedule that cannot step so takes the first stripe only, and the region is run again.
 
-use super::fixed::{Cycle, Share};
-use super::{Chunk, Count};
+use super::fixed::Share;
+use super::{Chunk, Count, Iterations, divide};
 use crate::gpu::Gpu;
 use crate::openmp::place::{Marks, Place};
 use crate::openmp::state::block_size;
@@ -21,55 +21,64 @@ pub(super) fn period<G: Gpu>() -> u64 {
     u64::from(block_size::<G>()) * u64::from(league_size::<G>())
 }
 
-/// Turns a team's `share` into the range that stands for all its stripes.
+/// The offset of the last iteration in the last turn of stripes of `period`.
 #[inline(always)]
-pub(super) fn widen<C: Count>(share: Share<C>, span: C) -> Share<C> {
-    Share::only(
-        Chunk {
-            end: span,
-            ..share.chunk
-        },
-        span,
-        share.is_last,
-    )
+fn span_of_last_turn<C: Count>(span: C, period: u64) -> C {
+    divide(span, C::truncate(period.min(span.into() + 1))).1
+}
+
+/// The range that stands for all stripes of `team`, which are `width` long and start `period` apart.
+#[inline(always)]
+pub(super) fn of_team<C: Count>(span: C, team: u32, width: u32, period: u64) -> Share<C> {
+    let start = (u64::from(team) * u64::from(width)).min(span.into() + 1);
+    let (start, end) = (C::truncate(start), span);
+    let is_last = divide(span_of_last_turn(span, period), C::from(width)).0 == C::from(team);
+    Share::only(Chunk { start, end }, span, is_last)
+}
+
+/// The share of thread `rank`, when each stripe of a team's range is cut into chunks of `length`.
+/// There are as many threads as a stripe has iterations, so none has two chunks of one stripe.
+///
+/// If the step to the next stripe could overflow the index, this is `Err`, and covers the first only.
+#[inline(always)]
+pub(super) fn of_thread<C: Count>(
+    iterations: Iterations<C>,
+    length: C,
+    rank: u32,
+    width: u32,
+    period: u64,
+) -> Result<Share<C>, Share<C>> {
+    let (span, rank, width) = (iterations.span, C::from(rank), C::from(width));
+    let (past_end, length) = (span + C::ONE, length.min(width));
+    let is_last = divide(span_of_last_turn(span, period), length).0 == rank;
+    let (start, extra) = match rank * length {
+        start if length == C::ONE => (start, C::ZERO),
+        start if start < width => (start, length.min(width - start) - C::ONE),
+        _ => (past_end, C::ZERO),
+    };
+    let from = |start| Chunk {
+        start,
+        end: start + extra,
+    };
+    if iterations.is_endless(length, true) || period <= iterations.headroom.into() {
+        let (chunk, stride) = (from(start), C::truncate(period));
+        return Ok(Share {
+            chunk,
+            stride,
+            is_last,
+        });
+    }
+    core::hint::cold_path();
+    let start = start.min(past_end);
+    let end = start + extra.min(past_end - start);
+    Err(Share::only(Chunk { start, end }, span, is_last))
 }
 
 /// Asks for the region to be run again for the next stripe, and gives the span of this one.
 #[inline(always)]
 pub(super) fn take_first_only<G: Gpu, C: Count>(span: C) -> C {
-    Place::current::<G>()
-        .with(Marks::STRIPED, false)
-        .take::<G>();
+    Place::latest::<G>().with(Marks::STRIPED, false).take::<G>();
     span.min(C::from(block_size::<G>() - 1))
-}
-
-/// Chunks of `length` within each stripe. There are as many threads as a stripe has iterations, so
-/// none has more than one chunk in each.
-#[inline(always)]
-pub(super) fn cycle<G: Gpu, C: Count>(length: C) -> Cycle<C> {
-    let width = C::from(block_size::<G>());
-    Cycle {
-        length: length.min(width),
-        ..Cycle::new(width, league_size::<G>(), true)
-    }
-}
-
-/// Keeps a thread's `share` of a [`cycle`] within the stripes.
-#[inline(always)]
-pub(super) fn confine<G: Gpu, C: Count>(share: Share<C>, length: C, span: C) -> Share<C> {
-    let (Chunk { start, end }, width) = (share.chunk, C::from(block_size::<G>()));
-    let chunk = match start < width {
-        _ if length == C::ONE => share.chunk,
-        true => Chunk {
-            start,
-            end: end.min(width - C::ONE),
-        },
-        false => Chunk {
-            start: span + C::ONE,
-            end: span,
-        },
-    };
-    Share { chunk, ..share }
 }
 
 /// Runs a region once for each stripe that its body leaves.
@@ -103,7 +112,11 @@ impl Rounds {
         let (Some(last), [start, ..]) = (self.last, &mut *arguments) else {
             return false;
         };
-        if Place::current::<G>().has(Marks::STRIPED) || last - *start < period::<G>() {
+        if Place::latest::<G>().has(Marks::STRIPED) {
+            return false;
+        }
+        core::hint::cold_path();
+        if last - *start < period::<G>() {
             return false;
         }
         *start += period::<G>();

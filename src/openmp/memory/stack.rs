@@ -47,18 +47,13 @@ pub fn push<G: Gpu>(bytes: usize) -> *mut u8 {
     };
     let top = height as usize + units(bytes);
     if top > room.min(u8::MAX.into()) as usize {
-        return spill::<G>(bytes);
+        core::hint::cold_path();
+        return allocate_or_stop::<G>(bytes.max(1), c"a variable that threads may share").as_ptr();
     }
     STACK_HEIGHT.set::<G>(top as u8);
     place.with(Marks::HAS_STACK, true).take::<G>();
     let arena = STACK_ARENA.address::<G>().cast::<u8>();
     arena.wrapping_add((base + height) as usize * ALIGNMENT)
-}
-
-#[cold]
-#[inline(never)]
-fn spill<G: Gpu>(bytes: usize) -> *mut u8 {
-    allocate_or_stop::<G>(bytes.max(1), c"a variable that threads may share").as_ptr()
 }
 
 /// Releases what [`push`] gave.

@@ -116,6 +116,11 @@ impl Compiler {
 pub fn runtime_flags(vendor: Vendor, folder: &Path, cuda: Option<&Path>) -> Vec<OsString> {
     let linker = joined("-Xoffload-linker-", vendor.triple());
     let mut flags = vec!["-fopenmp".into(), linker.clone(), joined("-L", folder)];
+    // OpenMPOpt would replace the default chunk size, which is the block's, by its upper limit. The
+    // runtime could then tell only at run time that one region can run all of a team's chunks.
+    let option = "-openmp-opt-disable-folding";
+    flags.extend(["-Xarch_device".into(), joined("-mllvm=", option)]);
+    flags.extend([linker.clone(), joined("--plugin-opt=", option)]);
     match vendor {
         Vendor::Nvidia => {
             flags.push(joined("--libomptarget-nvptx-bc-path=", folder));

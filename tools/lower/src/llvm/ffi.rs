@@ -114,6 +114,8 @@ api! {
     LLVMGetFirstInstruction(Ref) -> Ref;
     LLVMGetNextInstruction(Ref) -> Ref;
     LLVMIsACallInst(Ref) -> Ref;
+    LLVMIsALoadInst(Ref) -> Ref;
+    LLVMIsAStoreInst(Ref) -> Ref;
     LLVMGetCalledValue(Ref) -> Ref;
     LLVMIsAInlineAsm(Ref) -> Ref;
     LLVMGetInlineAsmHasSideEffects(Ref) -> Bool;
@@ -131,6 +133,9 @@ api! {
     LLVMBuildFence(Ref, c_uint, Bool, Text) -> Ref;
     LLVMDisposeBuilder(Ref);
 
+    LLVMGetNamedMetadataNumOperands(Ref, Text) -> c_uint;
+    LLVMGetNamedMetadataOperands(Ref, Text, *mut Ref);
+    LLVMSetMetadata(Ref, c_uint, Ref);
     LLVMInstructionGetDebugLoc(Ref) -> Ref;
     LLVMInstructionSetDebugLoc(Ref, Ref);
     LLVMDILocationGetInlinedAt(Ref) -> Ref;

@@ -14,6 +14,7 @@ macro_rules! llvm {
     }};
 }
 
+mod aliasing;
 mod ffi;
 mod lines;
 mod module;

@@ -109,7 +109,7 @@ pub(crate) enum Unrolling {
 
 /// Functions and variables.
 pub(crate) struct Module<'c> {
-    raw: Ref,
+    pub(super) raw: Ref,
     context: &'c Context,
 }
 

@@ -341,7 +341,7 @@ impl<'m> Function<'m> {
 
 /// A call instruction.
 #[derive(Clone, Copy)]
-pub(crate) struct Call<'m>(Ref, PhantomData<&'m ()>);
+pub(crate) struct Call<'m>(pub(super) Ref, PhantomData<&'m ()>);
 
 /// What a call runs.
 pub(crate) enum Callee<'m> {

@@ -14,13 +14,12 @@ const COMMON: &str = "
       ret i64 %frozen
     }
 
-    ; Stores a value that turns into poison only at the very end, when the object size is given up
-    ; on. The store therefore makes earlier ones dead, and is then deleted itself.
-    define linkonce_odr void @devicertl_discard(ptr %word) alwaysinline {
+    ; Turns into poison only at the very end, when the object size is given up on. A store of it
+    ; therefore makes earlier ones dead, and is then deleted itself.
+    define linkonce_odr i16 @devicertl_late_poison() alwaysinline {
       %unknown = call i16 @llvm.objectsize.i16.p0(ptr null, i1 false, i1 true, i1 false)
       %poison = shl i16 1, %unknown
-      store i16 %poison, ptr %word
-      ret void
+      ret i16 %poison
     }
 ";
 

@@ -1,6 +1,7 @@
 //! Builds the OpenMP runtime as the bitcode libraries that clang links.
 
 mod adapt;
+mod aliasing;
 mod audit;
 mod optimise;
 mod package;

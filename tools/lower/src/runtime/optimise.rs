@@ -1,7 +1,7 @@
 //! Optimises the runtime as far as is possible without the program.
 
 use super::table::{Origin, Table};
-use super::{adapt, audit};
+use super::{adapt, aliasing, audit};
 use crate::Target;
 use crate::error::Result;
 use crate::llvm::{Attribute, Callee, Linkage, Machine, Module, Unrolling};
@@ -33,6 +33,7 @@ pub(super) fn optimise(
     adapt::cast_parameters(module, table)?;
     audit::interface(module, table)?;
     apply_table(module, table);
+    aliasing::separate_own_variables(module)?;
     for function in module.functions() {
         let name = function.name();
         if DEFERRED_INTRINSICS
