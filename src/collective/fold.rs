@@ -1,8 +1,8 @@
 //! Reductions over a warp, a team and a grid.
 //!
 //! They work in place on an [`Operand`] that they cannot look into, because that is all that
-//! OpenMP's callbacks offer. The order of combining depends on the launch size alone, and lower
-//! ranks are always on the left, so results repeat bit for bit and operators need not commute.
+//! OpenMP's callbacks offer. The order of combining depends on the launch size alone, so results
+//! repeat bit for bit. Lower ranks are on the left, so operators need not commute unless stated.
 
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 

@@ -72,7 +72,7 @@ fn blocked<C: Count>(span: C, rank: u32, size: u32) -> Share<C> {
 ///
 /// A share that needs a step which could overflow the index cannot be described.
 #[inline(always)]
-fn cyclic<C: Count>(
+pub(super) fn cyclic<C: Count>(
     iterations: Iterations<C>,
     length: C,
     rank: u32,
@@ -154,7 +154,7 @@ pub fn among_threads<G: Gpu, C: Count>(
 
 /// The order of the blocks is free, so the last can go to the thread that is to copy out.
 #[inline(always)]
-fn blocked_for_keeper<C: Count>(span: C, rank: u32, size: u32) -> Share<C> {
+pub(super) fn blocked_for_keeper<C: Count>(span: C, rank: u32, size: u32) -> Share<C> {
     let rank = match span >= C::from(size) {
         true => divide(rank + size - 1 - last_keeper(span, size), size).1,
         false => rank,

@@ -10,6 +10,8 @@ pub mod fixed;
 mod plan;
 pub(super) mod ring;
 pub(super) mod stripes;
+#[cfg(test)]
+mod tests;
 
 use core::ops::{Add, Div, Mul, Rem, Shl, Shr, Sub};
 
