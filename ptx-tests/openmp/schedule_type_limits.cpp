@@ -48,6 +48,7 @@ ENTRIES(unsigned, 4u)
 ENTRIES(long, 8)
 ENTRIES(unsigned long, 8u)
 extern "C" void __kmpc_dispatch_deinit(void *, int);
+extern "C" int __kmpc_global_thread_num(void *);
 #endif
 
 __attribute__((noinline)) static bool note(Chunks &chunks, Chunk chunk) {
@@ -62,20 +63,20 @@ __attribute__((noinline)) static void take(Chunks &chunks, int code, T first,
                                            T final, T size) {
 #ifdef COMPILING_FOR_DEVICE
   T lower = first, upper = final, stride = 1;
-  int last = 0;
+  int last = 0, id = __kmpc_global_thread_num(nullptr);
   if (code == Dynamic || code == Guided) {
-    Entries<T>::start(nullptr, 0, code, first, final, 1, size);
-    while (Entries<T>::next(nullptr, 0, &last, &lower, &upper, &stride))
+    Entries<T>::start(nullptr, id, code, first, final, 1, size);
+    while (Entries<T>::next(nullptr, id, &last, &lower, &upper, &stride))
       if (!note(chunks, {Wide(lower), Wide(upper), last}))
         break;
-    __kmpc_dispatch_deinit(nullptr, 0);
+    __kmpc_dispatch_deinit(nullptr, id);
     return;
   }
   if (code >= DistributeChunked)
-    Entries<T>::distribute(nullptr, 0, code, &last, &lower, &upper, &stride, 1,
+    Entries<T>::distribute(nullptr, id, code, &last, &lower, &upper, &stride, 1,
                            size);
   else
-    Entries<T>::share(nullptr, 0, code, &last, &lower, &upper, &stride, 1, size);
+    Entries<T>::share(nullptr, id, code, &last, &lower, &upper, &stride, 1, size);
   for (;;) {
     upper = upper < final ? upper : final;
     if (lower > upper || !note(chunks, {Wide(lower), Wide(upper), last}) ||

@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use super::fixed::{Share, blocked_for_keeper, cyclic, last_keeper};
 use super::plan::Plan;
 use super::{Chunk, Iterations, stripes};
-use crate::openmp::tasks::Split;
+use crate::openmp::tasks::split::Split;
 
 /// A loop whose index type ends `headroom` after it. It does not start at zero, which is what lets
 /// a short one stand for one that fills its type.
