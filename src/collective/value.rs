@@ -17,12 +17,12 @@ pub(crate) struct Value<T, F, R = ()> {
 
 impl<G: Gpu, T: Plain, F: Fn(T, T) -> T, R> Operand<Block<G>> for Value<T, F, R> {
     #[inline(always)]
-    unsafe fn combine_shifted(&mut self, shift: Shift, _is_wanted: bool) {
+    unsafe fn combine_shifted(&mut self, shift: Shift, is_wanted: bool) {
         // SAFETY: the shift's lanes are here together.
         let right = map_shuffled::<G, T>(self.value, |word| unsafe { shift.word::<G>(word) });
-        // Stricter than `_is_wanted`, which lets lanes whose result is dropped combine with
-        // themselves. A user's operator might overflow or panic on that.
-        if G::lane_id() + shift.distance < shift.lanes {
+        // `is_wanted` alone lets lanes whose result is dropped combine with themselves. A user's
+        // operator might overflow or panic on that.
+        if is_wanted && G::lane_id() + shift.distance < shift.lanes {
             // SAFETY: every word came from the source lane's value.
             self.value = (self.op)(self.value, unsafe { right.assume_init() });
         }
