@@ -6,6 +6,8 @@ use super::stripe::Stripe;
 pub const PAGE_BYTES: usize = 256;
 /// A longer log takes more room than cells, and longer to search.
 const LONGEST_LOG: usize = 64;
+/// 16 MiB of reads.
+const LONGEST_BACKLOG: usize = 1 << 19;
 
 enum Page {
     /// Accesses that cannot race with each other, oldest first.
@@ -31,6 +33,15 @@ impl Default for Page {
 fn covering(cells: &mut [Cell], offset: usize, size: usize) -> &mut [Cell] {
     let (count, start) = (cells.len(), (offset % PAGE_BYTES) & !(size - 1));
     &mut cells[start * count / PAGE_BYTES..(start + size) * count / PAGE_BYTES]
+}
+
+/// Enters a stripe that is known to race with nothing before it.
+fn replay(cells: &mut [Cell], stripe: &Stripe) {
+    for (offset, record) in stripe.elements() {
+        covering(cells, offset, stripe.size())
+            .iter_mut()
+            .for_each(|cell| cell.replay(record, stripe.writes()));
+    }
 }
 
 /// Forgets reads of which several more of the same bytes follow, and says whether that made room.
@@ -70,13 +81,7 @@ impl Page {
                 let mut cells: Box<[Cell]> = std::iter::repeat_with(Cell::default)
                     .take(PAGE_BYTES / width)
                     .collect();
-                for stripe in &stripes {
-                    for (offset, record) in stripe.elements() {
-                        covering(&mut cells, offset, stripe.size())
-                            .iter_mut()
-                            .for_each(|cell| cell.replay(record, stripe.writes()));
-                    }
-                }
+                stripes.iter().for_each(|stripe| replay(&mut cells, stripe));
                 cells
             }
         }
@@ -86,6 +91,10 @@ impl Page {
 #[derive(Default)]
 pub struct Shadow {
     pages: Vec<Page>,
+    /// Plain reads, with their pages, while there have been no other accesses. They cannot race
+    /// yet, and entering them a page at a time spares scattered ones their cache misses.
+    backlog: Vec<(usize, Stripe)>,
+    has_other_accesses: bool,
 }
 
 impl Shadow {
@@ -100,6 +109,41 @@ impl Shadow {
     /// Records a stripe if it plainly races with nothing. Otherwise it must go through the cells.
     #[inline]
     pub fn log(&mut self, page: usize, stripe: Stripe) -> bool {
+        if stripe.writes() {
+            self.end_backlog();
+        }
+        if self.has_other_accesses {
+            return self.log_now(page, stripe);
+        }
+        if self.backlog.len() == LONGEST_BACKLOG {
+            self.enter_backlog();
+        }
+        self.backlog.push((page, stripe));
+        true
+    }
+
+    #[inline(always)]
+    fn end_backlog(&mut self) {
+        if !self.has_other_accesses {
+            self.enter_backlog();
+            (self.backlog, self.has_other_accesses) = (Vec::new(), true);
+        }
+    }
+
+    #[cold]
+    fn enter_backlog(&mut self) {
+        let mut backlog = std::mem::take(&mut self.backlog);
+        backlog.sort_by_key(|&(page, _)| page);
+        for (page, stripe) in backlog.drain(..) {
+            if !self.log_now(page, stripe) {
+                replay(self.page_of_cells(page, stripe.size()), &stripe);
+            }
+        }
+        self.backlog = backlog;
+    }
+
+    #[inline]
+    fn log_now(&mut self, page: usize, stripe: Stripe) -> bool {
         let Page::Log {
             stripes,
             has_writes,
@@ -124,18 +168,26 @@ impl Shadow {
     /// The cells that make up exactly the `size` bytes at `offset`, which `size` divides.
     #[inline(always)]
     pub fn cells(&mut self, offset: usize, size: usize) -> &mut [Cell] {
-        let page = self.page(offset / PAGE_BYTES);
+        self.end_backlog();
+        covering(self.page_of_cells(offset / PAGE_BYTES, size), offset, size)
+    }
+
+    /// A page as cells no wider than `size`.
+    #[inline(always)]
+    fn page_of_cells(&mut self, page: usize, size: usize) -> &mut [Cell] {
+        let page = self.page(page);
         if !matches!(page, Page::Cells(cells) if cells.len() * size >= PAGE_BYTES) {
             *page = Page::Cells(std::mem::take(page).refined(size));
         }
         let Page::Cells(cells) = page else {
             unreachable!("the page was just refined")
         };
-        covering(cells, offset, size)
+        cells
     }
 
     /// Each cell with its offset.
-    pub fn into_cells(self) -> impl Iterator<Item = (usize, Cell)> {
+    pub fn into_cells(mut self) -> impl Iterator<Item = (usize, Cell)> {
+        self.end_backlog();
         self.pages
             .into_iter()
             .enumerate()

@@ -368,6 +368,22 @@ fn a_write_races_with_one_reader_among_many_warps() {
 }
 
 #[test]
+fn a_read_is_remembered_through_very_many_scattered_ones() {
+    let body = |barrier: &str| {
+        format!(
+            "setp.eq.u32 %p0, %t, 0; setp.eq.u32 %p1, %t, 1; @%p1 ld.u64 %d0, [table]; {USE} {barrier}
+             mov.u32 %r1, 0; mov.u64 %d2, table;
+       NEXT: mad.lo.u32 %r2, %t, %t, %r1; and.b32 %r2, %r2, 0xfff; mad.wide.u32 %d1, %r2, 8, %d2;
+             ld.u64 %d0, [%d1+8]; {USE} add.u32 %r1, %r1, 1; setp.lt.u32 %p2, %r1, 40000; @%p2 bra NEXT;
+             @%p0 st.u64 [table], 1;"
+        )
+    };
+    let test = Test::checked(1, 32).declare(".global .u64 table[4097];");
+    test.passes(&body("bar.sync 0;"));
+    test.reports(&["data race", "thread 1 of"], &body(""));
+}
+
+#[test]
 fn freeing_races_with_an_access_that_came_first() {
     let heap =
         ".extern .func (.param .b64 r) malloc(.param .b64 n); .extern .func free(.param .b64 p);";
