@@ -26,5 +26,5 @@ pub const MAX_BLOCK_THREADS: u32 = 1024;
 pub const MAX_GRID_BLOCKS: u64 = u32::MAX as u64;
 /// Bytes of `printf` text kept until [`Device::take_output`](crate::Device::take_output).
 pub const MAX_OUTPUT_BYTES: usize = 256 << 20;
-/// Warp instructions after which threads that only reread unchanged memory count as stuck.
+/// Warp instructions after which threads that only reread memory, or pass locks around, count as stuck.
 pub const MAX_IDLE_INSTRUCTIONS: u64 = 1 << 27;

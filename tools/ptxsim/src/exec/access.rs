@@ -155,6 +155,9 @@ impl Run<'_, '_> {
                 }
                 if changed != 0 {
                     self.note_change();
+                    if access.ordering.scope.is_some() {
+                        self.note_strong_change(access, element, changed);
+                    }
                 }
             }
         }

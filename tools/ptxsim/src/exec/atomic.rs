@@ -52,6 +52,7 @@ impl Run<'_, '_> {
             self.note_poll(region.lanes, outputs.first().copied(), effects.changed == 0);
             if effects.changed != 0 {
                 self.note_change();
+                self.note_strong_change(access, region, effects.changed);
             }
         }
         Ok(())

@@ -20,7 +20,7 @@ mod warp;
 use std::ops::Range;
 
 use self::block::Block;
-use self::stuck::Watchdog;
+use self::stuck::{Churn, Watchdog};
 use crate::check::GlobalChecks;
 use crate::device::{Device, Launch, Stats};
 use crate::error::{Report, ReportKind};
@@ -50,6 +50,7 @@ struct Grid<'a> {
     stats: Stats,
     /// Counts events that could end another thread's wait, or that the host would see.
     progress: u64,
+    churn: Churn,
     /// The coming changes to memory at which a turn may end, for a thread that has waited long.
     courtesies: u32,
     /// The watchdog wants to see each warp after every pass of a loop.
@@ -106,6 +107,7 @@ impl<'a> Grid<'a> {
             choices: Choices::new(device.options.seed, device.launches),
             stats: Stats::default(),
             progress: 0,
+            churn: Churn::default(),
             courtesies: 0,
             probing: false,
             guesses: [0; 256],

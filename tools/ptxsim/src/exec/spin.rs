@@ -6,11 +6,12 @@
 //! Such regular turns could starve a thread, if the lock that it wants is free only in the middle of
 //! another's turn. So after a long wait, some turns end at a change to memory instead.
 
+use super::region::{Region, Storage};
 use super::step::Run;
 use super::warp::Group;
 use crate::lanes::{self, Mask};
-use crate::program::{Pc, Slot};
-use crate::random;
+use crate::program::{Access, Pc, Slot};
+use crate::{memory, random};
 
 /// The suspicion at which a group gives way although its state has not repeated exactly.
 const PATIENCE: u32 = 1 << 16;
@@ -48,6 +49,8 @@ pub struct Spin {
     pub must_give_way: bool,
     /// The lanes that have run since the watchdog last cleared this.
     pub ran: Mask,
+    /// The polls since the watchdog last cleared this.
+    pub polls: u32,
     /// The last poll's position and generic address.
     pub last_poll: Option<(Pc, u64)>,
 }
@@ -77,6 +80,7 @@ impl Run<'_, '_> {
             random::mix(sum, u64::from(self.group.pc) << 20),
             &mut self.warp.spin,
         );
+        spin.polls = spin.polls.saturating_add(1);
         spin.pass.polled = true;
         spin.pass.insisted |= insisted;
         spin.last_poll = Some((self.group.pc, self.scratch[lanes::first(lanes)]));
@@ -108,6 +112,21 @@ impl Run<'_, '_> {
                 _ => {}
             }
         }
+    }
+
+    /// Follows [`note_change`](Self::note_change) for an atomic, which may only be toggling a lock.
+    pub fn note_strong_change(&mut self, access: &Access, region: Region, lanes: Mask) {
+        let (bytes, owner) = match region.storage {
+            _ if access.count > 1 => return,
+            Storage::Allocation(handle) => (self.grid.device.memory[handle].bytes(), u32::MAX),
+            _ => (&self.block.shared[..], self.block.index),
+        };
+        let digest = lanes::each(lanes).fold(owner.into(), |digest, lane| {
+            let address = self.scratch[lane];
+            let value = memory::read(bytes, region.offset(address), access.size() as usize);
+            random::mix(random::mix(digest, address), value)
+        });
+        self.grid.churn.note(digest);
     }
 
     fn note_wait(&mut self) {

@@ -20,10 +20,29 @@ const INSTRUCTIONS_PER_ROW: u64 = 32;
 const REPEATING_ROUNDS: u32 = 16;
 /// Idle passes after which a warp counts as waiting, although its state never repeats.
 const WAITING_PASSES: u32 = 1 << 10;
+const REMEMBERED_CHANGES: usize = 1 << 12;
 const REPORTED_BLOCKS: usize = 4;
 const REPORTED_PLACES: usize = 8;
 
-/// Watches for livelock: no memory changes, and the warps only return to earlier states.
+/// The atomic changes that only put back a recent value, as taking and releasing a lock do.
+#[derive(Default)]
+pub struct Churn {
+    recent: FxHashSet<u64>,
+    count: u64,
+}
+
+impl Churn {
+    /// `digest` stands for a change's addresses and new values.
+    pub fn note(&mut self, digest: u64) {
+        if self.recent.len() == REMEMBERED_CHANGES {
+            self.recent.clear();
+        }
+        self.count += u64::from(!self.recent.insert(digest));
+    }
+}
+
+/// Watches for livelock: no memory changes, and the warps only return to earlier states. Failing
+/// that, they poll for very long while memory only churns.
 #[derive(Default)]
 pub struct Watchdog {
     progress: u64,
@@ -32,6 +51,10 @@ pub struct Watchdog {
     states: FxHashSet<u64>,
     repeating_rounds: u32,
     affordable_rows: u64,
+    /// The progress that was not churn, and when it was last made.
+    news: u64,
+    news_at: u64,
+    counts_polls: bool,
 }
 
 fn runnable(resident: &mut [Block]) -> impl Iterator<Item = &mut Warp> {
@@ -68,11 +91,32 @@ impl Watchdog {
         } else {
             false
         };
-        if is_stuck {
+        if is_stuck || self.only_churns(grid, resident) {
             Err(livelock(grid, resident, unstarted))
         } else {
             Ok(())
         }
+    }
+
+    fn only_churns(&mut self, grid: &Grid<'_>, resident: &mut [Block]) -> bool {
+        let (now, news) = (
+            grid.stats.warp_instructions,
+            grid.progress - grid.churn.count,
+        );
+        if self.news != news {
+            (self.news, self.news_at, self.counts_polls) = (news, now, false);
+        }
+        if now - self.news_at < MAX_IDLE_INSTRUCTIONS / 2 {
+            return false;
+        }
+        // A warp that has polled earlier may be computing by now.
+        if !std::mem::replace(&mut self.counts_polls, true) {
+            let warps = resident.iter_mut().flat_map(|block| &mut block.warps);
+            warps.for_each(|warp| warp.spin.polls = 0);
+        }
+        now - self.news_at >= MAX_IDLE_INSTRUCTIONS
+            && now - self.idle_since < FIRST_PROBE
+            && runnable(resident).all(|warp| warp.spin.polls >= WAITING_PASSES)
     }
 
     fn probe(&mut self, grid: &mut Grid<'_>, resident: &mut [Block]) -> bool {
@@ -218,7 +262,10 @@ impl Block {
         let list = |mask: Mask| ranges(&lanes::each(mask).collect::<Vec<_>>());
         let wait = describe_wait(group.wait);
         match group.wait {
-            Wait::Nothing => match warp.spin.last_poll.filter(|_| warp.spin.idle_passes != 0) {
+            Wait::Nothing => match warp.spin.last_poll.filter(|_| {
+                warp.spin.idle_passes != 0
+                    || grid.churn.count != 0 && warp.spin.polls >= WAITING_PASSES
+            }) {
                 Some((pc, address)) => format!(
                     "spinning on {}, read at {}",
                     region::describe(grid, address),

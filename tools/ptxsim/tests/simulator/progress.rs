@@ -185,6 +185,23 @@ fn a_spinner_that_counts_is_reported_in_the_end() {
 }
 
 #[test]
+fn polling_under_a_lock_is_reported_in_the_end_unless_it_gets_somewhere() {
+    let body = |work: &str| {
+        format!(
+            "WAIT: atom.acquire.gpu.exch.b32 %r0, [%data], 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra WAIT;
+                   ld.u32 %r0, [%data+8]; {work} st.release.gpu.u32 [%data], 0;
+                   {} setp.lt.u32 %p0, %r0, 700000; @%p0 bra WAIT;",
+            "pmevent 0;".repeat(200)
+        )
+    };
+    Test::plain(3, 1).reports(&["livelock", "spinning on offset 0"], &body(""));
+    let stats = Test::plain(3, 1)
+        .passes(&body("red.add.u32 [%data+8], 1;"))
+        .stats;
+    assert!(stats.warp_instructions > ptxsim::MAX_IDLE_INSTRUCTIONS);
+}
+
+#[test]
 fn seed_1_has_one_resident_block() {
     let body = "red.add.u32 [%data], 1; WAIT: ld.volatile.u32 %r0, [%data]; setp.lt.u32 %p0, %r0, 2; @%p0 bra WAIT;";
     Test::plain(2, 1).passes(body);
