@@ -63,11 +63,15 @@ unsafe extern "C" fn __kmpc_target_init(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_target_deinit() {
-    // SAFETY: this is the kernel's last call.
-    unsafe { kernel::end::<Native>() };
+    let place = Place::latest::<Native>();
     // Where every read of the place was answered at compile time, its stores then go too, and the
     // kernel needs no shared memory.
-    Place(devicertl_late_poison()).resume::<Native>();
+    // LLVM looks only so far back from each store, so there is one for each width.
+    let nowhere = Place(devicertl_late_poison());
+    nowhere.resume::<Native>();
+    nowhere.take::<Native>();
+    // SAFETY: this is the kernel's last call.
+    unsafe { kernel::end::<Native>(place) };
 }
 
 unsafe extern "C" {

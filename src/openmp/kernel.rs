@@ -112,10 +112,10 @@ pub(super) fn reset_team<G: Gpu>() {
 /// The last call of a thread that was given [`Role::User`].
 ///
 /// # Safety
-/// No parallel region is running.
+/// No parallel region is running, and `place` is the caller's.
 #[inline(always)]
-pub unsafe fn end<G: Gpu>() {
-    if Place::latest::<G>().has_main_thread() {
+pub unsafe fn end<G: Gpu>(place: Place) {
+    if place.has_main_thread() {
         TEAM_SIZE.get::<G>().store(0, Relaxed);
         // SAFETY: no worker reads it before the barrier. A plain store lets the checker see that.
         unsafe { WORK.get::<G>().as_ptr().write(ptr::null_mut()) };

@@ -86,8 +86,8 @@ impl Place {
             let has_place = HAS_FINAL_PLACE.as_ptr();
             // SAFETY: that kernel has one thread. An atomic access would hinder the optimizer in others.
             unsafe {
-                if !has_place.read_volatile() {
-                    has_place.write_volatile(true);
+                if !has_place.read() {
+                    has_place.write(true);
                     Self::initial(Marks::NO_WORKERS).take::<G>();
                 }
             }

@@ -137,12 +137,8 @@ pub fn among_threads<G: Gpu, C: Count>(
     match (length, place.has(Marks::STRIPED)) {
         (Some(length), true) => {
             let (width, period) = (block_size::<G>(), stripes::period::<G>());
-            stripes::of_thread(iterations, length, thread::<G>(), width, period).unwrap_or_else(
-                |share| {
-                    stripes::take_first_only::<G, C>(span);
-                    share
-                },
-            )
+            let run_again = || _ = stripes::take_first_only::<G, C>(span);
+            stripes::of_thread(iterations, length, thread::<G>(), width, period, run_again)
         }
         (Some(length), false) => {
             cyclic(iterations, length, rank, size, true).unwrap_or_else(|| overflow::<G>())

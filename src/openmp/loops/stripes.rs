@@ -39,7 +39,8 @@ pub(super) fn of_team<C: Count>(span: C, team: u32, width: u32, period: u64) -> 
 /// The share of thread `rank`, when each stripe of a team's range is cut into chunks of `length`.
 /// There are as many threads as a stripe has iterations, so none has two chunks of one stripe.
 ///
-/// If the step to the next stripe could overflow the index, this is `Err`, and covers the first only.
+/// If the step to the next stripe could overflow the index, this covers the first only, and calls
+/// `on_first_only`.
 #[inline(always)]
 pub(super) fn of_thread<C: Count>(
     iterations: Iterations<C>,
@@ -47,7 +48,8 @@ pub(super) fn of_thread<C: Count>(
     rank: u32,
     width: u32,
     period: u64,
-) -> Result<Share<C>, Share<C>> {
+    on_first_only: impl FnOnce(),
+) -> Share<C> {
     let (span, rank, width) = (iterations.span, C::from(rank), C::from(width));
     let (past_end, length) = (span + C::ONE, length.min(width));
     let is_last = divide(span_of_last_turn(span, period), length).0 == rank;
@@ -62,16 +64,17 @@ pub(super) fn of_thread<C: Count>(
     };
     if iterations.is_endless(length, true) || period <= iterations.headroom.into() {
         let (chunk, stride) = (from(start), C::truncate(period));
-        return Ok(Share {
+        return Share {
             chunk,
             stride,
             is_last,
-        });
+        };
     }
     core::hint::cold_path();
+    on_first_only();
     let start = start.min(past_end);
     let end = start + extra.min(past_end - start);
-    Err(Share::only(Chunk { start, end }, span, is_last))
+    Share::only(Chunk { start, end }, span, is_last)
 }
 
 /// Asks for the region to be run again for the next stripe, and gives the span of this one.

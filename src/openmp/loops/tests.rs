@@ -105,10 +105,11 @@ proptest! {
             let mut visited = Vec::new();
             for start in (range.chunk.start..=range.chunk.end).step_by(period as usize) {
                 let part = iterations(span - start, headroom);
-                let share = stripes::of_thread(part, length, rank, width, period.into());
-                let offsets = walk(share.unwrap_or_else(|first_only| first_only), part);
-                visited.extend(offsets.iter().map(|offset| start + offset));
-                if share.is_ok() {
+                let mut is_whole = true;
+                let run_again = || is_whole = false;
+                let share = stripes::of_thread(part, length, rank, width, period.into(), run_again);
+                visited.extend(walk(share, part).iter().map(|offset| start + offset));
+                if is_whole {
                     break;
                 }
             }
