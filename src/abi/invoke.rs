@@ -1,7 +1,7 @@
 //! Calls a region's function, which has one parameter for each thing that the region captured.
 
 use core::ffi::c_void;
-use core::mem;
+use core::mem::{self, MaybeUninit};
 
 use super::Gtid;
 use crate::gpu::Native;
@@ -10,9 +10,13 @@ use crate::openmp::stop::stop;
 /// As many as `invoke` has names for.
 const MAX_ARGUMENTS: usize = 288;
 
+/// `MaybeUninit` keeps rustc from giving each argument an attribute. LLVM takes quadratic time to
+/// read long lists of those, in every compile and link.
+type Word = MaybeUninit<*mut c_void>;
+
 macro_rules! word {
     ($name:ident) => {
-        *mut c_void
+        Word
     };
 }
 
@@ -52,7 +56,7 @@ pub fn check_count(count: usize) {
 /// Their number has passed [`check_count`].
 #[inline(always)]
 pub unsafe fn invoke(function: *const c_void, gtid: Gtid, arguments: &[u64]) {
-    let (words, count) = (arguments.as_ptr().cast::<*mut c_void>(), arguments.len());
+    let (words, count) = (arguments.as_ptr().cast::<Word>(), arguments.len());
     // SAFETY: the caller has checked.
     unsafe { core::hint::assert_unchecked(count <= MAX_ARGUMENTS) };
     let zero = 0;

@@ -1,11 +1,11 @@
-//! Type-based alias information.
+//! Alias information.
 
 use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 use super::ffi::Ref;
-use super::value::Call;
+use super::value::{Call, kind};
 use super::{Context, Function, Module};
 
 /// `LLVMContext::MD_tbaa`.
@@ -28,6 +28,19 @@ impl<'c> Module<'c> {
 }
 
 impl Function<'_> {
+    /// Removes `noalias` from its parameters, and from the arguments of its calls.
+    pub fn forget_noalias(self) {
+        let noalias = kind("noalias");
+        for index in 1..=llvm!(LLVMCountParams(self.raw)) {
+            llvm!(LLVMRemoveEnumAttributeAtIndex(self.raw, index, noalias));
+        }
+        for call in self.calls() {
+            for index in 1..=llvm!(LLVMGetNumArgOperands(call.0)) {
+                llvm!(LLVMRemoveCallSiteEnumAttribute(call.0, index, noalias));
+            }
+        }
+    }
+
     /// Tags its loads and stores.
     pub fn tag_accesses(self, tag: AliasTag<'_>) {
         let is_access = |&raw: &Ref| {

@@ -59,6 +59,7 @@ api! {
 
     LLVMCloneModule(Ref) -> Ref;
     LLVMDisposeModule(Ref);
+    LLVMContextSetDiscardValueNames(Ref, Bool);
     LLVMLinkModules2(Ref, Ref) -> Bool;
     LLVMVerifyModule(Ref, c_uint, *mut Message) -> Bool;
     LLVMWriteBitcodeToMemoryBuffer(Ref) -> Ref;
@@ -117,6 +118,7 @@ api! {
     LLVMIsALoadInst(Ref) -> Ref;
     LLVMIsAStoreInst(Ref) -> Ref;
     LLVMGetCalledValue(Ref) -> Ref;
+    LLVMGetNumArgOperands(Ref) -> c_uint;
     LLVMIsAInlineAsm(Ref) -> Ref;
     LLVMGetInlineAsmHasSideEffects(Ref) -> Bool;
     LLVMIsAtomic(Ref) -> Bool;

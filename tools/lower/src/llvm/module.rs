@@ -230,12 +230,15 @@ impl<'c> Module<'c> {
             options,
             unrolling as i32
         ));
+        // The names that inlining makes up would be a quarter of the bitcode. Textual IR needs names.
+        llvm!(LLVMContextSetDiscardValueNames(self.context.raw, 1));
         let error = llvm!(LLVMRunPasses(
             self.raw,
             terminated(passes).as_ptr(),
             machine.0,
             options
         ));
+        llvm!(LLVMContextSetDiscardValueNames(self.context.raw, 0));
         llvm!(LLVMDisposePassBuilderOptions(options));
         if !error.is_null() {
             let message = llvm!(LLVMGetErrorMessage(error));

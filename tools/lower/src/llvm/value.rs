@@ -56,7 +56,7 @@ pub(crate) enum Attribute<'a> {
     Text(&'a str, &'a str),
 }
 
-fn kind(flag: &str) -> u32 {
+pub(super) fn kind(flag: &str) -> u32 {
     let kind = llvm!(LLVMGetEnumAttributeKindForName(
         flag.as_ptr().cast(),
         flag.len()

@@ -35,6 +35,8 @@ pub(super) fn optimise(
     apply_table(module, table);
     aliasing::separate_own_variables(module)?;
     for function in module.functions() {
+        // Inlining turns it into metadata that would be a third of the library, for no gain.
+        function.forget_noalias();
         let name = function.name();
         if DEFERRED_INTRINSICS
             .iter()
