@@ -2,7 +2,8 @@
 //!
 //! clang copies what a translation unit needs from the `.bc` file and makes the copy private. A
 //! weak function would then miss its replacement in another unit, so those are only in the archive.
-//! There each has a member of its own, which the linker reads only for a program that needs it.
+//! There each has a member of its own, which the linker takes only for a program that needs it.
+//! Every link opens every member, though, so a large family of functions shares one.
 
 use super::table::{Origin, Table};
 use crate::Target;
@@ -33,11 +34,7 @@ impl<'c> Packager<'_, 'c> {
     /// The archive's members and their names.
     pub fn members(&self, whole: &Module<'c>) -> Result<Vec<(String, Module<'c>)>> {
         let mut members = vec![self.member(self.core(whole)?, CORE_MEMBER)?];
-        let weak: Vec<&str> = self
-            .table
-            .names(|class| class.origin == Origin::Weak)
-            .collect();
-        self.separate(whole, &weak, &mut members)?;
+        self.separate(whole, &self.table.weak_members(), &mut members)?;
         Ok(members)
     }
 
@@ -66,22 +63,22 @@ impl<'c> Packager<'_, 'c> {
         self.extract(whole, &names)
     }
 
-    /// Adds a member for each of `names`. Halving keeps the copying at n log n.
+    /// Adds a member for each of `groups`. Halving keeps the copying at n log n.
     fn separate(
         &self,
         source: &Module<'c>,
-        names: &[&str],
+        groups: &[Vec<&str>],
         members: &mut Vec<(String, Module<'c>)>,
     ) -> Result<()> {
-        if names.is_empty() {
+        if groups.is_empty() {
             return Ok(());
         }
-        let module = self.extract(source, names)?;
-        if let [name] = names {
-            members.push(self.member(module, name)?);
+        let module = self.extract(source, &groups.concat())?;
+        if let [names] = groups {
+            members.push(self.member(module, names[0])?);
             return Ok(());
         }
-        let (left, right) = names.split_at(names.len() / 2);
+        let (left, right) = groups.split_at(groups.len() / 2);
         self.separate(&module, left, members)?;
         self.separate(&module, right, members)
     }

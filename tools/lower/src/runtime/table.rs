@@ -33,6 +33,8 @@ pub(super) struct Class {
     pub is_outlined: bool,
     /// It runs when an image that links it is unloaded.
     pub is_destructor: bool,
+    /// The line of its header, if the names below that share one member of the archive.
+    pub family: Option<usize>,
 }
 
 impl Class {
@@ -58,7 +60,7 @@ impl<'c> Table<'c> {
                 .strip_prefix('[')
                 .and_then(|rest| rest.strip_suffix(']'))
             {
-                section = Some(parse_header(header, target).map_err(fault)?);
+                section = Some(parse_header(header, number, target).map_err(fault)?);
             } else if !line.is_empty() && !line.starts_with('#') {
                 let name = name_in(line).ok_or_else(|| fault("expected `@name`".into()))?;
                 let class = section.ok_or_else(|| fault("expected a `[class]` first".into()))?;
@@ -95,13 +97,27 @@ impl<'c> Table<'c> {
         chosen.map(|(name, _)| name.as_str())
     }
 
+    /// The weak names, grouped by the archive member that defines them.
+    pub fn weak_members(&self) -> Vec<Vec<&str>> {
+        let mut members = BTreeMap::<_, Vec<_>>::new();
+        for name in self.names(|class| class.origin == Origin::Weak) {
+            let member = self.classes[name].family.ok_or(name);
+            members.entry(member).or_default().push(name);
+        }
+        members.into_values().collect()
+    }
+
     pub fn declarations(&self) -> Vec<Function<'_>> {
         self.declarations.functions()
     }
 }
 
 /// The class that a header names, or `None` if it is for another target.
-fn parse_header(header: &str, target: Target) -> std::result::Result<Option<Class>, String> {
+fn parse_header(
+    header: &str,
+    line: usize,
+    target: Target,
+) -> std::result::Result<Option<Class>, String> {
     let mut class = Class::default();
     let mut applies = true;
     for word in header.split_whitespace() {
@@ -110,6 +126,7 @@ fn parse_header(header: &str, target: Target) -> std::result::Result<Option<Clas
             "late" => class.is_late = true,
             "outlined" => class.is_outlined = true,
             "destructor" => class.is_destructor = true,
+            "together" => class.family = Some(line),
             "weak" => class.origin = Origin::Weak,
             "imported" => class.origin = Origin::Imported,
             "defaulted" => class.origin = Origin::Defaulted,
