@@ -71,7 +71,7 @@ impl Port {
         let client = unsafe { &*__llvm_rpc_client.0.get().cast::<Client>() };
         let warp = Native::block_id(Axis::X)
             .wrapping_add(Native::thread_id(Axis::X) / Native::warp_size());
-        let index = (warp % client.ports.min(PORTS as u32)) as usize;
+        let index = (warp % client.ports.clamp(1, PORTS as u32)) as usize;
         // SAFETY: the index is below the host's number of ports, and the lock makes the port ours.
         __devicertl_port_locks[index].run::<Native, _>(|| unsafe {
             let port = Port {
