@@ -8,6 +8,17 @@
 enum { GX = 3, GY = 2, GZ = 2, BX = 5, BY = 4, BZ = 3 };
 enum { BLOCKS = GX * GY * GZ, THREADS = BX * BY * BZ };
 
+__attribute__((noinline, optnone)) static void keep_across_barrier(int *local) {
+  ompx_sync_block_acq_rel();
+}
+
+/* The local escapes, so it comes from the runtime. */
+__attribute__((noinline)) static int through_a_local(int value) {
+  int local = value;
+  keep_across_barrier(&local);
+  return local;
+}
+
 static void three_dimensions(void) {
   int runs[BLOCKS][THREADS] = {{0}};
 #pragma omp target teams ompx_bare num_teams(GX, GY, GZ) \
@@ -24,6 +35,7 @@ static void three_dimensions(void) {
     int other = THREADS - 1 - me;
     int *tile = llvm_omp_target_dynamic_shared_alloc();
     runs[block][me]++;
+    EQUAL(me, through_a_local(me));
     tile[me] = 100 * block + me;
     ompx_sync_block_acq_rel();
     EQUAL(100 * block + other, tile[other]);
@@ -42,8 +54,10 @@ static void three_dimensions(void) {
     expect("runs", i, 1, runs[i / THREADS][i % THREADS]);
 }
 
+/* With one dimension, the checks' locals would go on a stack that nothing has
+   set up. That is safe, but the checker reports it. */
 static void votes_and_shuffles(void) {
-#pragma omp target teams ompx_bare num_teams(1) thread_limit(128)
+#pragma omp target teams ompx_bare num_teams(1, 1) thread_limit(64, 2)
   {
     int width = __warpSize(), lane = ompx_thread_id(0) % width;
     uint64_t all = ~0ul >> (64 - width);

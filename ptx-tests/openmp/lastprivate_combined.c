@@ -4,6 +4,10 @@
 
 static int host;
 
+__attribute__((noinline)) static int team_size(int trips) {
+  return 1 + trips % 7 + omp_get_team_num();
+}
+
 #define COMBINED(...)                                                          \
   do {                                                                         \
     long last = -1;                                                            \
@@ -23,6 +27,18 @@ static void combined(int trips) {
   COMBINED(schedule(static));
   COMBINED(schedule(dynamic, 3));
   COMBINED(schedule(guided) num_threads(9));
+  COMBINED(schedule(static, 3));
+  COMBINED(dist_schedule(static, 100) schedule(static, 7));
+
+  /* The host cannot know the team's size, so the block is larger. The array
+     does not fit in shared memory. */
+  long wide[40] = {0};
+#pragma omp target teams num_teams(3) thread_limit(40) map(tofrom : wide)
+#pragma omp distribute parallel for lastprivate(wide) schedule(dynamic, 2) \
+    num_threads(team_size(trips))
+  for (int i = 0; i < trips; i++)
+    wide[39] = 1000 + i;
+  expect("part of a block", trips, 999 + trips, wide[39]);
 
   int row = -1, column = -1;
 #pragma omp target teams distribute parallel for collapse(2) num_teams(2) \

@@ -62,7 +62,12 @@ static void updated_in_place(int threads) {
     int me = omp_get_thread_num(), last = omp_get_num_threads() - 1;
     if (me == 0 && omp_get_team_num() == 0)
       teams = omp_get_num_teams(), size = last + 1;
+    /* The copy is on the stack, where only the optimizer makes an atomic legal. */
+#ifdef __OPTIMIZE__
 #pragma omp atomic update
+#else
+#pragma omp critical
+#endif
     everyone += me + 1;
 #pragma omp masked filter(last)
     highest += 10;

@@ -52,10 +52,11 @@ static void hand_over(Shared *s) {
       s->gathered[0] += s->parts[0][t];
   }
   s->parts[1][team] = team + 1;
-  /* clang leaves out the release half of an atomic update. */
+  /* An atomic update comes out relaxed, whatever its clause says. */
 #pragma omp flush release
-#pragma omp atomic capture acquire
+#pragma omp atomic capture
   ticket = s->arrived[1]++;
+#pragma omp flush acquire
   for (int t = 0; ticket == last && t <= last; t++)
     s->gathered[1] += s->parts[1][t];
 }

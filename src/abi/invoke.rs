@@ -4,7 +4,7 @@ use core::ffi::c_void;
 use core::mem::{self, MaybeUninit};
 
 use super::Gtid;
-use crate::gpu::Native;
+use crate::gpu::{Gpu, Native};
 use crate::openmp::stop::stop;
 
 /// As many as `invoke` has names for.
@@ -59,6 +59,10 @@ pub unsafe fn invoke(function: *const c_void, gtid: Gtid, arguments: &[u64]) {
     let (words, count) = (arguments.as_ptr().cast::<Word>(), arguments.len());
     // SAFETY: the caller has checked.
     unsafe { core::hint::assert_unchecked(count <= MAX_ARGUMENTS) };
+    // OpenMPOpt would copy each of the calls below for each region of the program, which can take
+    // it minutes. This hides the function until inlining has left one call.
+    let is_hidden = !core::intrinsics::is_val_statically_known(count);
+    let function = function.wrapping_byte_add(Native::opaque(0) & usize::from(is_hidden));
     let zero = 0;
     let (gtid, zero) = (&raw const gtid, &raw const zero);
     // SAFETY: only words below the count are loaded, and the call has the function's own type.

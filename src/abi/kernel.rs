@@ -46,7 +46,8 @@ unsafe extern "C" fn __kmpc_target_init(
     // SAFETY: the host makes a launch environment for a kernel with such a reduction.
     let launch = (kernel.reduction_bytes != 0).then(|| unsafe {
         let counters = NonNull::new_unchecked(&raw mut (*launch).counters);
-        Launch::new(counters, kernel.reduction_records)
+        let spacing = super::reduction::spacing(kernel.reduction_bytes as usize);
+        Launch::new(counters, kernel.reduction_records / spacing)
     });
     let worker = Gtid::new(kernel::worker_place());
     // SAFETY: this is every thread's first call.

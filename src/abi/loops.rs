@@ -7,7 +7,9 @@ use super::{Gtid, Ident};
 use crate::gpu::Native;
 use crate::openmp::context::Context;
 use crate::openmp::loops::fixed::{self, Share};
-use crate::openmp::loops::{Chunking, Count, Iterations, Schedule, dispatch, doacross, driven};
+use crate::openmp::loops::{
+    Chunking, Count, Iterations, Schedule, dispatch, doacross, driven, last,
+};
 use crate::openmp::place::{Marks, Place};
 use crate::openmp::stop::stop;
 
@@ -68,7 +70,7 @@ struct Bounds<'a, I> {
 
 impl<I: Index> Bounds<'_, I> {
     #[inline(always)]
-    fn split(self, place: Place, share: impl FnOnce(Iterations<I::Count>) -> Share<I::Count>) {
+    fn split(&mut self, place: Place, share: impl FnOnce(Iterations<I::Count>) -> Share<I::Count>) {
         // The compiler opens a composite's region only for a chunk that has iterations.
         let has_some = place.has(Marks::COMPOSITE) || self.lower <= self.upper;
         let Some(iterations) = has_some.then(|| self.lower.iterations(*self.upper)) else {
@@ -86,7 +88,7 @@ impl<I: Index> Bounds<'_, I> {
     }
 
     #[inline(always)]
-    fn among_threads(self, gtid: Gtid, code: i32, chunk: I) {
+    fn among_threads(mut self, gtid: Gtid, code: i32, chunk: I) {
         let length = match code & !MODIFIERS {
             STATIC_CHUNKED | STATIC_SIMD_CHUNKED => Some(chunk.length()),
             STATIC => None,
@@ -95,10 +97,12 @@ impl<I: Index> Bounds<'_, I> {
         self.split(gtid.issued_place(), |iterations| {
             fixed::among_threads::<Native, _>(gtid.issued_place(), iterations, length)
         });
+        // SAFETY: the flag is a local of the region.
+        unsafe { last::pass_on::<Native>(gtid.issued_place(), self.is_last) };
     }
 
     #[inline(always)]
-    fn among_teams(self, gtid: Gtid, code: i32, chunk: I) {
+    fn among_teams(mut self, gtid: Gtid, code: i32, chunk: I) {
         let length = match code & !MODIFIERS {
             DISTRIBUTE_CHUNKED => Some(chunk.length()),
             DISTRIBUTE => None,
@@ -107,6 +111,8 @@ impl<I: Index> Bounds<'_, I> {
         self.split(gtid.issued_place(), |iterations| {
             fixed::among_teams::<Native, _>(gtid.issued_place(), iterations, length)
         });
+        // SAFETY: the flag is a local of the function that holds the construct.
+        unsafe { last::track::<Native>(self.is_last) };
     }
 
     #[inline(always)]
@@ -114,6 +120,8 @@ impl<I: Index> Bounds<'_, I> {
         // SAFETY: the compiler asks only between beginning a loop and being told that it is over.
         let Some(chunk) = (unsafe { dispatch::next::<Native, I::Count>(gtid.issued_place()) })
         else {
+            // SAFETY: the flag is a local of the region.
+            unsafe { last::pass_on::<Native>(gtid.issued_place(), self.is_last) };
             return 0;
         };
         (*self.lower, *self.upper) = (I::from_bits(chunk.first), I::from_bits(chunk.last));

@@ -98,11 +98,21 @@ struct Variables<R> {
     records: R,
 }
 
+/// How many records of `bytes` lie between those that are aligned as clang assumes. It copies any
+/// struct in pieces of up to eight bytes, whatever its alignment.
+#[inline(always)]
+pub(super) fn spacing(bytes: usize) -> u32 {
+    let widest_piece = bytes.clamp(1, size_of::<u64>()).ilog2();
+    1 << widest_piece.saturating_sub(bytes.trailing_zeros())
+}
+
 #[derive(Clone, Copy)]
 struct Records {
     buffer: *mut c_void,
     /// At least the size of one.
     bytes: usize,
+    /// Only every so many are used.
+    spacing: u32,
     store: Transfer,
     combine_into: Transfer,
     load: Transfer,
@@ -135,6 +145,7 @@ macro_rules! transfers {
     ($($name:ident),*) => {$(
         #[inline(always)]
         unsafe fn $name(&mut self, record: u32) {
+            let record = record * self.records.spacing;
             // SAFETY: the caller vouches for the record.
             unsafe { (self.records.$name)(self.records.buffer, record, self.list) }
         }
@@ -146,9 +157,11 @@ impl Recorded<Team<Native>> for Variables<Records> {
 
     #[inline(always)]
     fn in_shared(&mut self) -> Option<Self> {
-        let buffer = reduction::shared_records::<Native>(self.records.bytes)?.cast();
+        let spacing = spacing(self.records.bytes);
+        let room = self.records.bytes * spacing as usize;
         let records = Records {
-            buffer,
+            buffer: reduction::shared_records::<Native>(room)?.cast(),
+            spacing,
             ..self.records
         };
         Some(Self { records, ..*self })
@@ -186,9 +199,15 @@ unsafe extern "C" fn __kmpc_nvptx_teams_reduce_nowait_v2(
     load: Transfer,
     combine_from: Transfer,
 ) -> i32 {
+    // With several variables, `bytes` is not the size that the kernel's start went by.
+    let spacing = match spacing(bytes) {
+        wide if wide > 1 && reduction::can_do_with::<Native>(count / wide) => wide,
+        _ => 1,
+    };
     let records = Records {
         buffer,
         bytes,
+        spacing,
         store,
         combine_into,
         load,
@@ -200,7 +219,7 @@ unsafe extern "C" fn __kmpc_nvptx_teams_reduce_nowait_v2(
         records,
     };
     // SAFETY: all threads that run the teams region call this at its end.
-    unsafe { reduction::over_league::<Native>(&mut variables, count) }.into()
+    unsafe { reduction::over_league::<Native>(&mut variables, count / spacing) }.into()
 }
 
 #[unsafe(no_mangle)]

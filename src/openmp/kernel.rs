@@ -8,7 +8,7 @@ use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use super::memory::pool;
 use super::place::{Extent, Marks, Place};
 use super::reduction::{self, Launch};
-use super::state::{shared_state, thread};
+use super::state::{is_block_flat, shared_state, thread};
 use super::team::{ARRIVALS, TEAM_SIZE, main_thread, renumber, workers};
 use crate::gpu::{Axis, Gpu};
 
@@ -60,6 +60,8 @@ pub enum Role {
 /// Every thread of the block reaches this very call, with the same arguments.
 #[inline(always)]
 pub unsafe fn start<G: Gpu>(serial: Serial, launch: Option<Launch>) -> Role {
+    // SAFETY: only bare kernels have more dimensions, and they are not started.
+    unsafe { core::hint::assert_unchecked(is_block_flat::<G>()) };
     // Always marking a main thread's kernel makes the place of its workers a constant.
     let is_renumbered = launch.is_some() || serial == Serial::OnMain;
     let place = Place::initial(Marks::empty())

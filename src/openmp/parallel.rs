@@ -70,8 +70,8 @@ pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place
         }
     }
     if known.level() == Place::MAX_LEVEL {
-        const { assert!(Place::MAX_LEVEL == 255) };
-        stop!(G, "parallel regions are nested more than 255 deep");
+        const { assert!(Place::MAX_LEVEL == 127) };
+        stop!(G, "parallel regions are nested more than 127 deep");
     }
 
     let (extent, size) = match wanted {
@@ -107,6 +107,8 @@ pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place
         let walks_stripes = has_stripes && extent == Extent::Block;
         let inner = known.enter(extent).with(Marks::COMPOSITE, is_composite);
         let inner = inner.with(Marks::STRIPED, walks_stripes);
+        let tracks_last = is_composite && saved.has(Marks::TRACKS_LAST);
+        let inner = inner.with(Marks::TRACKS_LAST, tracks_last);
         let mut rounds = stripes::Rounds::new::<G>(region.arguments, has_stripes, walks_stripes);
         loop {
             inner.with_those_of(saved, GAINED).take::<G>();

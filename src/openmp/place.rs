@@ -54,11 +54,13 @@ bitflags! {
         const HAS_CONTEXT = 1 << 6;
         /// The thread's data-sharing stack is set up.
         const HAS_STACK = 1 << 7;
+        /// With `COMPOSITE`: the inner schedule says which thread has the last iteration.
+        const TRACKS_LAST = 1 << 8;
     }
 }
 
 const EXTENT_BITS: u16 = Extent::Block as u16 | Extent::Leading as u16;
-const LEVEL_SHIFT: u32 = 8;
+const LEVEL_SHIFT: u32 = 9;
 const LEVEL_BITS: u16 = u16::MAX << LEVEL_SHIFT;
 
 /// Where a thread stands.
@@ -69,7 +71,7 @@ pub struct Place(pub u16);
 
 impl Place {
     /// The deepest nesting of parallel regions.
-    pub const MAX_LEVEL: u32 = 255;
+    pub const MAX_LEVEL: u32 = 127;
 
     /// Outside every parallel region.
     #[inline(always)]
@@ -188,7 +190,8 @@ impl Place {
     /// It is.
     #[inline(always)]
     pub unsafe fn assume<G: Gpu>(self) {
-        let passing = Marks::COMPOSITE | Marks::STRIPED | Marks::HAS_CONTEXT | Marks::HAS_STACK;
+        let of_composite = Marks::COMPOSITE | Marks::STRIPED | Marks::TRACKS_LAST;
+        let passing = of_composite | Marks::HAS_CONTEXT | Marks::HAS_STACK;
         let lasting = |place: Self| place.with(passing, false);
         // SAFETY: the caller's promise.
         unsafe { core::hint::assert_unchecked(lasting(Self::latest::<G>()) == lasting(self)) }

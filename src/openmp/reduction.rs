@@ -72,6 +72,14 @@ pub(super) fn enrol<G: Gpu>(launch: Launch) -> u32 {
     }
 }
 
+/// Whether the league can be folded through only that many `records`: no teams share one, or they
+/// were numbered as they started.
+#[inline(always)]
+pub fn can_do_with<G: Gpu>(records: u32) -> bool {
+    // SAFETY: `enrol` stored the launch's counters.
+    league_size::<G>() <= records || unsafe { &(*counters::<G>()).started }.load(Relaxed) != 0
+}
+
 /// The counters that the kernel was started with, if it was given any.
 #[inline(always)]
 pub fn counters<G: Gpu>() -> *mut Counters {

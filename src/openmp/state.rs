@@ -94,6 +94,14 @@ pub(super) unsafe fn write_own<T: Copy>(slot: *mut T, value: T) {
     unsafe { *slot = value }
 }
 
+/// The section tells the optimizer that `target` is no [`PerThread`] variable.
+#[cfg_attr(devicertl_lowered, unsafe(link_section = ".devicertl.common"))]
+#[inline(never)]
+pub(super) unsafe fn write_elsewhere<T: Copy>(target: *mut T, value: T) {
+    // SAFETY: the caller may write there.
+    unsafe { *target = value }
+}
+
 /// The caller's position in its block. OpenMP's blocks and grids have one dimension.
 #[inline(always)]
 pub fn thread<G: Gpu>() -> u32 {
@@ -104,6 +112,12 @@ pub fn thread<G: Gpu>() -> u32 {
 #[inline(always)]
 pub fn block_size<G: Gpu>() -> u32 {
     G::block_dim(Axis::X)
+}
+
+/// Whether the block has one dimension, as it does in all but bare kernels.
+#[inline(always)]
+pub fn is_block_flat<G: Gpu>() -> bool {
+    (G::block_dim(Axis::Y) == 1) & (G::block_dim(Axis::Z) == 1)
 }
 
 /// Declares [`PerTeam`] and [`PerThread`] variables.

@@ -192,9 +192,14 @@ pub fn team_number<G: Gpu>(place: Place) -> u32 {
 #[inline(always)]
 pub fn team_number_in_any_kernel<G: Gpu>() -> u32 {
     let place = Place::current::<G>();
-    let is_renumbered =
-        place.has(Marks::RENUMBERED) && NUMBER_STAMP.get::<G>().load(Relaxed) == block_stamp::<G>();
+    let is_renumbered = place.has(Marks::RENUMBERED) && is_numbered::<G>();
     team_number::<G>(place.with(Marks::RENUMBERED, is_renumbered))
+}
+
+/// Whether this block has been through [`renumber`]. In a bare kernel only garbage says that it has.
+#[inline(always)]
+pub(super) fn is_numbered<G: Gpu>() -> bool {
+    NUMBER_STAMP.get::<G>().load(Relaxed) == block_stamp::<G>()
 }
 
 /// Sets the team's number. The team's other threads may ask for it after a barrier.

@@ -25,7 +25,7 @@ int main(void) {
     EQUAL(77, puts("counted, not printed"));
     EQUAL(-5, memcmp("a", "a", 1));
     EQUAL(10, __real__ divide(__builtin_complex(1.0, 2.0), __builtin_complex(3.0, 4.0)));
-    EQUAL(3, calls);
+    EQUAL(2, calls);
     CHECK(strcmp("abc", "abd") < 0);
   }
   return FINISH();

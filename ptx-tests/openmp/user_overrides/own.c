@@ -6,7 +6,8 @@ int calls;
 #if defined(__NVPTX__) || defined(__AMDGCN__)
 int puts(const char *text) { return calls++, 77; }
 
-int memcmp(const void *a, const void *b, size_t size) { return calls++, -5; }
+/* The header declares it pure, so it cannot count. */
+int memcmp(const void *a, const void *b, size_t size) { return -5; }
 
 double _Complex __divdc3(double a, double b, double c, double d) {
   return calls++, a + b + c + d;

@@ -162,6 +162,7 @@ pub(super) fn blocked_for_keeper<C: Count>(span: C, rank: u32, size: u32) -> Sha
 /// of its team's chunk. That is where the default schedule puts it, and the others follow suit.
 ///
 /// Each thread has its own copy of a `lastprivate` variable there, and only this one's is the result.
+/// That is all there is to go by if the compiler keeps the copies off the data-sharing stack.
 #[inline(always)]
 pub(super) fn last_keeper<C: Count>(span: C, threads: u32) -> u32 {
     divide(span, C::from(threads)).1.into() as u32
@@ -197,6 +198,8 @@ pub fn among_teams<G: Gpu, C: Count>(
         Some(length) => divide(span, length).1,
         None => span - share.chunk.start.min(span),
     };
-    share.is_last &= !is_composite | (last_keeper(span_of_last_chunk, width) == thread::<G>());
+    // With variables on the stack, `last::track` needs to know only the team.
+    let is_keeper = last_keeper(span_of_last_chunk, width) == thread::<G>();
+    share.is_last &= !is_composite | current.has(Marks::HAS_STACK) | is_keeper;
     share
 }

@@ -7,6 +7,7 @@ pub mod dispatch;
 pub mod doacross;
 pub mod driven;
 pub mod fixed;
+pub mod last;
 mod plan;
 pub(super) mod ring;
 pub(super) mod stripes;

@@ -6,9 +6,9 @@
 use super::{ALIGNMENT, Aligned};
 use crate::gpu::Gpu;
 use crate::openmp::place::{Marks, Place};
-use crate::openmp::state::{block_size, shared_state, thread};
+use crate::openmp::state::{block_size, is_block_flat, shared_state, thread};
 use crate::openmp::stop::{Checks, allocate_or_stop, stop};
-use crate::openmp::team::main_thread;
+use crate::openmp::team::{is_numbered, main_thread};
 
 /// A block of 128 threads gets slices of 80 bytes. Five units apart, they fall in different banks.
 const ARENA_BYTES: usize = 10 * 1024;
@@ -34,26 +34,37 @@ fn units(bytes: usize) -> usize {
 /// Storage for `bytes`, aligned to [`ALIGNMENT`]. It stops the kernel if there is none.
 #[inline(always)]
 pub fn push<G: Gpu>(bytes: usize) -> *mut u8 {
+    // In a bare kernel's block, several threads can have one number and so one slice.
+    if is_block_flat::<G>()
+        && let Some(storage) = push_on_slice::<G>(bytes)
+    {
+        return storage;
+    }
+    core::hint::cold_path();
+    allocate_or_stop::<G>(bytes.max(1), c"a variable that threads may share").as_ptr()
+}
+
+/// Sets the stack up even if it has no room, which tells `distribute` that it is in use.
+#[inline(always)]
+fn push_on_slice<G: Gpu>(bytes: usize) -> Option<*mut u8> {
     let place = Place::current::<G>();
     let height = match place.has(Marks::HAS_STACK) {
         true => u32::from(STACK_HEIGHT.get::<G>()),
         false => 0,
     };
-    let base = thread::<G>() * slice_units::<G>();
+    let (base, top) = (
+        thread::<G>() * slice_units::<G>(),
+        height as usize + units(bytes),
+    );
+    let fits_in = |room: u32| top <= room.min(u8::MAX.into()) as usize;
     // The threads after a main thread have exited, so it has their slices too.
-    let room = match place.has_main_thread() && thread::<G>() == main_thread::<G>() {
-        true => ARENA_UNITS - base,
-        false => slice_units::<G>(),
-    };
-    let top = height as usize + units(bytes);
-    if top > room.min(u8::MAX.into()) as usize {
-        core::hint::cold_path();
-        return allocate_or_stop::<G>(bytes.max(1), c"a variable that threads may share").as_ptr();
-    }
-    STACK_HEIGHT.set::<G>(top as u8);
+    let is_main = || place.has_main_thread() && thread::<G>() == main_thread::<G>();
+    let fits = fits_in(slice_units::<G>())
+        || (is_main() && fits_in(ARENA_UNITS - base) && is_numbered::<G>());
+    STACK_HEIGHT.set::<G>(if fits { top as u8 } else { height as u8 });
     place.with(Marks::HAS_STACK, true).take::<G>();
     let arena = STACK_ARENA.address::<G>().cast::<u8>();
-    arena.wrapping_add((base + height) as usize * ALIGNMENT)
+    fits.then(|| arena.wrapping_add((base + height) as usize * ALIGNMENT))
 }
 
 /// Releases what [`push`] gave.

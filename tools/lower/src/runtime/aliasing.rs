@@ -3,12 +3,14 @@
 //! LLVM forgets all shared memory at such a call. The runtime reaches a thread's own variables only
 //! through functions in the section `.devicertl.own`. Their accesses get one alias type and those
 //! calls another, so a thread's state is still known after a barrier, and its dead stores go.
+//! Accesses in the section `.devicertl.common` get the second type too.
 
 use crate::error::Result;
 use crate::llvm::{Callee, Function, Module};
 use crate::rewrite::force_inlining;
 
-const SECTION: &str = ".devicertl.own";
+const OWN_SECTION: &str = ".devicertl.own";
+const COMMON_SECTION: &str = ".devicertl.common";
 
 const TYPES: &str = r#"
     !0 = !{!"devicertl"}
@@ -21,11 +23,16 @@ const TYPES: &str = r#"
 
 pub(super) fn separate_own_variables(module: &Module<'_>) -> Result<()> {
     let [own, common] = module.context().parse(TYPES)?.alias_tags(c"tags");
-    let is_accessor = |function: Function<'_>| function.section() == SECTION;
+    let is_accessor =
+        |function: Function<'_>| [OWN_SECTION, COMMON_SECTION].contains(&&*function.section());
     force_inlining(module, is_accessor);
     for function in module.functions() {
         if is_accessor(function) {
-            function.tag_accesses(own);
+            function.tag_accesses(if function.section() == OWN_SECTION {
+                own
+            } else {
+                common
+            });
             function.set_section("");
         }
         for call in function.calls() {
