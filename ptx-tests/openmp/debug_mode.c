@@ -25,15 +25,19 @@
 // RUN: free-twice
 // ENV: LIBOMPTARGET_DEVICE_RTL_DEBUG=1
 // STOPS: omp_free
+// RUN: barrier-in-task
+// ENV: LIBOMPTARGET_DEVICE_RTL_DEBUG=1
+// STOPS: explicit task has reached a barrier
 #include "device_check.h"
 #include "launch.h"
 #include <string.h>
 
 enum Misuse { NONE, FOREIGN_UNSET, FOREIGN_NEST_UNSET, UNSET_TWICE, SET_TWICE,
-              DESTROY_HELD, FREE_INTERIOR, FREE_TWICE };
+              DESTROY_HELD, FREE_INTERIOR, FREE_TWICE, BARRIER_IN_TASK };
 static const char *const names[] = {
     "",          "foreign-unset", "foreign-nest-unset", "unset-twice",
-    "set-twice", "destroy-held",  "free-interior",      "free-twice"};
+    "set-twice", "destroy-held",  "free-interior",      "free-twice",
+    "barrier-in-task"};
 
 typedef struct {
   omp_lock_t lock;
@@ -70,6 +74,10 @@ static void use_memory(enum Misuse misuse) {
     omp_free(block, omp_pteam_mem_alloc);
 }
 
+static void wait_for_team(void) {
+#pragma omp barrier
+}
+
 static void use_the_rest(Shared *s) {
   int *sum = &s->sum;
 #pragma omp for schedule(dynamic) reduction(+ : sum[0 : 1])
@@ -96,6 +104,10 @@ int main(int argc, char **argv) {
       if (omp_get_thread_num() == 2)
         use_memory(misuse);
       use_the_rest(&s);
+      if (misuse == BARRIER_IN_TASK) {
+        PRAGMA(omp task)
+        wait_for_team();
+      }
     });
   }
   return FINISH();

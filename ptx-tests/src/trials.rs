@@ -26,6 +26,9 @@ pub struct Options {
     /// Make every build for each of these, such as 90 or 75,80,90,100 [default: one each, in turn]
     #[arg(long, value_delimiter = ',')]
     pub sm: Vec<u32>,
+    /// Link every program for each AMD architecture [default: one each, in turn]
+    #[arg(long)]
+    pub all_gfx: bool,
 }
 
 /// What the trials share. Each part is made by the first trial that needs it.
@@ -70,12 +73,16 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
                     suite.clone(),
                     program.builds[turn(&program) % program.builds.len()],
                 );
+                let archs = match options.all_gfx {
+                    true => &AMD_ARCHS[..],
+                    false => &AMD_ARCHS[turn(&program) % AMD_ARCHS.len()..][..1],
+                };
                 trials.push(trial(
                     format!("{}/{}/amdgcn", program.name, build.name()),
                     move || {
                         suite
                             .builder(Vendor::Amd)?
-                            .compile(&program, build, &AMD_ARCHS)
+                            .compile(&program, build, archs)
                             .map(drop)
                     },
                 ));

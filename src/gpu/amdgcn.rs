@@ -104,6 +104,7 @@ impl Gpu for Amdgcn {
     type Lanes = Lanes64;
 
     const HAS_INDEPENDENT_LANES: bool = false;
+    const COUNTS_LAUNCHES: bool = false;
 
     #[inline]
     fn warp_size() -> u32 {
@@ -138,7 +139,9 @@ impl Gpu for Amdgcn {
     /// The dispatch id repeats from queue to queue, but each running kernel has its own arguments.
     #[inline]
     fn launch_id() -> u64 {
-        core::ptr::from_ref(devicertl_implicit_arguments()).addr() as u64
+        // Callers keep only the low bits, in which aligned addresses do not differ.
+        let address = core::ptr::from_ref(devicertl_implicit_arguments()).addr() as u64;
+        address ^ address >> 12 ^ address >> 24
     }
 
     #[inline]

@@ -64,6 +64,8 @@ pub trait Gpu: Copy + 'static {
 
     /// Whether a lane can make progress while another lane of its warp spins.
     const HAS_INDEPENDENT_LANES: bool;
+    /// Whether a later launch has a higher [`Gpu::launch_id`].
+    const COUNTS_LAUNCHES: bool = true;
 
     /// The lanes of a full warp: a power of two that is a constant by the time code is generated.
     fn warp_size() -> u32;

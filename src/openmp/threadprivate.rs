@@ -46,7 +46,7 @@ pub unsafe fn of<G: Gpu>(original: *const u8, bytes: usize) -> *mut u8 {
     THREAD_COPIES.with::<G, _>(owner ^ original as u64, |list| unsafe {
         let is_mine = |copy: &Copy| copy.original == original && copy.owner == owner;
         if let Some(mut copy) = list.nodes().find(|copy| is_mine(copy.as_ref())) {
-            if copy.as_ref().launch > launch {
+            if G::COUNTS_LAUNCHES && copy.as_ref().launch > launch {
                 stop!(
                     G,
                     "target regions that run at the same time use one threadprivate variable"
