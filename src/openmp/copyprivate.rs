@@ -65,8 +65,11 @@ pub unsafe fn broadcast<G: Gpu>(
         team.barrier();
         // A class's assignment may read its destination, and zeros are the likeliest valid object.
         let mirror = MIRROR.load(Relaxed);
-        for word in (team.rank() as usize..MIRROR_WORDS).step_by(team.size().max(1) as usize) {
+        // `step_by` would divide in 16 bits, which AMD's back end cannot do at -O0.
+        let (mut word, step) = (team.rank() as usize, team.size() as usize);
+        while word < MIRROR_WORDS {
             mirror.add(word).write(0);
+            word += step;
         }
         // CONVERGENCE: all members. Hands the cleared mirror to the source.
         team.barrier();
