@@ -89,6 +89,25 @@ static int guarded_rows(int limit) {
   return host;
 }
 
+/* Every thread reads the count, and must do so before thread 0 replaces it. */
+static int guarded_update(int limit) {
+  int host = 0, count = 1, cells[N];
+#pragma omp target thread_limit(limit) map(tofrom : host, count) map(from : cells)
+  {
+    count += 5;
+    int twice = 2 * count;
+#pragma omp parallel for firstprivate(twice)
+    for (int i = 0; i < N; i++) {
+      NOTE_HOST(host);
+      cells[i] = twice;
+    }
+  }
+  expect("guarded update", limit, 6, count);
+  for (int i = 0; i < N; i++)
+    expect("value read before a guarded store", i, 12, cells[i]);
+  return host;
+}
+
 static int no_parallel_region(void) {
   int host = 0;
   Seen seen = {0};
@@ -138,6 +157,6 @@ int main(void) {
   int host = no_parallel_region();
   for (int k = 0; k < COUNT(limits); k++)
     host |= guarded_serial_code(limits[k]) | guarded_rows(limits[k]) |
-            known_regions(limits[k]);
+            guarded_update(limits[k]) | known_regions(limits[k]);
   return finish(host);
 }

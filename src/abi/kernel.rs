@@ -144,8 +144,16 @@ extern "C" fn __kmpc_is_spmd_exec_mode() -> i8 {
     (!Place::current::<Native>().has_main_thread()).into()
 }
 
+/// Where the optimizer has all threads run serial code, it calls this before each side effect that
+/// thread 0 alone is to make. It puts a barrier only after the effect, so a late warp would see it
+/// too early. The missing barrier is here.
 #[unsafe(no_mangle)]
-extern "C" fn __kmpc_get_hardware_thread_id_in_block() -> u32 {
+unsafe extern "C" fn __kmpc_get_hardware_thread_id_in_block() -> u32 {
+    if Place::latest::<Native>().is_in_guarded_code() {
+        // SAFETY: only the optimizer calls this in such code, and all threads run that.
+        // CONVERGENCE: the whole block. Ends the reads that come before the side effect.
+        unsafe { Native::sync_block_aligned() }
+    }
     Native::thread_id(Axis::X)
 }
 

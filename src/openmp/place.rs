@@ -159,6 +159,13 @@ impl Place {
         self.0 & (LEVEL_BITS | (marks | Marks::COMPOSITE).bits()) == marks.bits()
     }
 
+    /// Whether the thread is in serial code that all threads run, with side effects left to one.
+    #[inline(always)]
+    pub fn is_in_guarded_code(self) -> bool {
+        let marks = Marks::REDUNDANT | Marks::PROLOGUE | Marks::COMPOSITE;
+        self.0 & (LEVEL_BITS | marks.bits()) == Marks::REDUNDANT.bits()
+    }
+
     /// The threads of the outermost region. Outside it, a thread is alone.
     #[inline(always)]
     pub fn outer_extent(self) -> Extent {
