@@ -105,7 +105,7 @@ impl Kernel {
                     Role::User => {
                         serial_code(&fork);
                         assert_eq!(Place::current::<Host>().level(), 0, "{self:?}");
-                        kernel::end::<Host>(Place::current::<Host>());
+                        kernel::end::<Host>();
                     }
                     Role::Worker => {
                         kernel::serve::<Host>(|_| enter(*parallel::shared_arguments::<Host>()))

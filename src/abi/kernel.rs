@@ -64,20 +64,8 @@ unsafe extern "C" fn __kmpc_target_init(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_target_deinit() {
-    let place = Place::latest::<Native>();
-    // Where every read of the place was answered at compile time, its stores then go too, and the
-    // kernel needs no shared memory.
-    // LLVM looks only so far back from each store, so there is one for each width.
-    let nowhere = Place(devicertl_late_poison());
-    nowhere.resume::<Native>();
-    nowhere.take::<Native>();
     // SAFETY: this is the kernel's last call.
-    unsafe { kernel::end::<Native>(place) };
-}
-
-unsafe extern "C" {
-    /// A value whose store makes earlier stores dead, and costs nothing. The bitcode step defines it.
-    safe fn devicertl_late_poison() -> u16;
+    unsafe { kernel::end::<Native>() };
 }
 
 /// The kernels that run constructors and destructors never call `__kmpc_target_init`, so this joins

@@ -97,8 +97,7 @@ impl<I: Index> Bounds<'_, I> {
         self.split(gtid.issued_place(), |iterations| {
             fixed::among_threads::<Native, _>(gtid.issued_place(), iterations, length)
         });
-        // SAFETY: the flag is a local of the region.
-        unsafe { last::pass_on::<Native>(gtid.issued_place(), self.is_last) };
+        last::note::<Native>(gtid.issued_place(), *self.is_last != 0);
     }
 
     #[inline(always)]
@@ -120,8 +119,7 @@ impl<I: Index> Bounds<'_, I> {
         // SAFETY: the compiler asks only between beginning a loop and being told that it is over.
         let Some(chunk) = (unsafe { dispatch::next::<Native, I::Count>(gtid.issued_place()) })
         else {
-            // SAFETY: the flag is a local of the region.
-            unsafe { last::pass_on::<Native>(gtid.issued_place(), self.is_last) };
+            last::note::<Native>(gtid.issued_place(), *self.is_last != 0);
             return 0;
         };
         (*self.lower, *self.upper) = (I::from_bits(chunk.first), I::from_bits(chunk.last));

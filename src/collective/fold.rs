@@ -213,13 +213,17 @@ unsafe fn fold_each_warp<G: Gpu, T: Group>(
     is_holder: bool,
 ) -> Option<u32> {
     let (rank, width) = (team.rank(), G::warp_size());
-    let lane = rank % width;
     // SAFETY: the holders are a warp's first lanes, and all of those take the same branch.
     unsafe {
         if rank | (width - 1) < holders {
             full_warp_fold::<G, T>(operand);
         } else if is_holder {
-            partial_warp_fold::<G, T>(operand, lane, holders % width, holders % width);
+            // Few launches get here, so the others should not hold registers for it.
+            let (lane, lanes) = (
+                G::computed_here(rank) % width,
+                G::computed_here(holders) % width,
+            );
+            partial_warp_fold::<G, T>(operand, lane, lanes, lanes);
         }
     }
     (holders > width).then(|| (holders - 1) / width + 1)

@@ -114,9 +114,13 @@ pub(super) fn reset_team<G: Gpu>() {
 /// The last call of a thread that was given [`Role::User`].
 ///
 /// # Safety
-/// No parallel region is running, and `place` is the caller's.
+/// No parallel region is running.
 #[inline(always)]
-pub unsafe fn end<G: Gpu>(place: Place) {
+pub unsafe fn end<G: Gpu>() {
+    let place = Place::latest::<G>();
+    // Where every read of the place was answered at compile time, its stores now go too, and the
+    // kernel needs no shared memory.
+    Place(G::unread()).resume::<G>();
     if place.has_main_thread() {
         TEAM_SIZE.get::<G>().store(0, Relaxed);
         // SAFETY: no worker reads it before the barrier. A plain store lets the checker see that.

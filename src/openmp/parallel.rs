@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::context::Context;
 use super::kernel::{self, Work};
-use super::loops::{ring, stripes};
+use super::loops::{last, ring, stripes};
 use super::memory::stack;
 use super::place::{Extent, Marks, Place};
 use super::state::{block_size, shared_state, thread};
@@ -112,12 +112,16 @@ pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place
         let mut rounds = stripes::Rounds::new::<G>(region.arguments, has_stripes, walks_stripes);
         loop {
             inner.with_those_of(saved, GAINED).take::<G>();
+            rounds.hide_start::<G>(region.arguments);
             body(inner, region.arguments);
             if !rounds.advance::<G>(region.arguments) {
                 break;
             }
         }
-        saved.resume::<G>();
+        if tracks_last {
+            // SAFETY: the region has that mark.
+            unsafe { last::pass_on::<G>() };
+        }
         if let Some(context) = context {
             context.overwrite::<G>();
         }
@@ -128,6 +132,7 @@ pub unsafe fn fork<G: Gpu>(known: Place, region: Region<'_>, body: impl Fn(Place
         // CONVERGENCE: the whole block. Publishes the region's writes to the serial code.
         unsafe { G::sync_block_aligned() };
     }
+    saved.resume::<G>();
 }
 
 /// # Safety

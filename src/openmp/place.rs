@@ -56,6 +56,8 @@ bitflags! {
         const HAS_STACK = 1 << 7;
         /// With `COMPOSITE`: the inner schedule says which thread has the last iteration.
         const TRACKS_LAST = 1 << 8;
+        /// In that region's stored place, once the schedule has said so: this thread has it.
+        const HAS_LAST = 1 << 8;
     }
 }
 
@@ -133,10 +135,15 @@ impl Place {
 
     /// As [`Place::take`], at the end of a region or kernel.
     ///
-    /// This store is the wider one. LLVM keeps a dead store at the end of a loop if one at the loop's
-    /// start overwrites all of it, and link-time optimization gets no second try.
+    /// Link-time optimization has one try at dead stores, in which it looks only a short way back,
+    /// and keeps one at a loop's end if one at the loop's start overwrites all of it. Hence a store
+    /// that ends the region's own, and then a wider one.
     #[inline(always)]
     pub fn resume<G: Gpu>(self) {
+        // The offset is zero. It keeps the first store alive until this is inlined into a program.
+        let slot = Self::slot::<G>(thread::<G>()).wrapping_add((!G::is_known(true)).into());
+        // SAFETY: either half of the slot is the caller's.
+        unsafe { write_own(slot, G::unread()) };
         PLACES.set::<G>(self.0.into());
     }
 

@@ -74,6 +74,7 @@ unsafe extern "C" {
 
     /// Only the bitcode step defines this, so a build that skips it does not link.
     safe fn devicertl_lowering_was_skipped();
+    safe fn devicertl_late_poison() -> u16;
 }
 
 /// NVIDIA GPUs from sm_70 up.
@@ -182,6 +183,26 @@ impl Gpu for Nvptx {
         // SAFETY: this only moves a register.
         unsafe {
             asm!("mov.b64 {}, {};", out(reg64) copy, in(reg64) value, options(pure, nomem, nostack))
+        };
+        copy
+    }
+
+    #[inline(always)]
+    fn is_known(value: bool) -> bool {
+        core::intrinsics::is_val_statically_known(value)
+    }
+
+    #[inline(always)]
+    fn unread() -> u16 {
+        devicertl_late_poison()
+    }
+
+    #[inline(always)]
+    fn computed_here(value: u32) -> u32 {
+        let copy;
+        // SAFETY: this only moves a register.
+        unsafe {
+            asm!("mov.b32 {}, {};", out(reg32) copy, in(reg32) value, options(nomem, nostack))
         };
         copy
     }

@@ -8,6 +8,8 @@
 //!
 //! An inner schedule that cannot step so takes the first stripe only, and the region is run again.
 
+use core::hint::select_unpredictable;
+
 use super::fixed::Share;
 use super::{Chunk, Count, Iterations, divide};
 use crate::gpu::Gpu;
@@ -106,6 +108,18 @@ impl Rounds {
     fn narrow<G: Gpu>(&self, arguments: &mut [u64]) {
         if let (Some(last), false, [start, end, ..]) = (self.last, self.is_walked, arguments) {
             *end = *start + (last - *start).min(u64::from(block_size::<G>() - 1));
+        }
+    }
+
+    /// Hides the start of a round, unless it is known whether there are stripes.
+    ///
+    /// The compiler's loop over chunks is then still there, and the optimizer would spend registers
+    /// on stepping each of the body's addresses along with it.
+    #[inline(always)]
+    pub fn hide_start<G: Gpu>(&self, arguments: &mut [u64]) {
+        if let [start, ..] = arguments {
+            let is_known = G::is_known(self.last.is_some());
+            *start = select_unpredictable(is_known, *start, G::opaque(*start as usize) as u64);
         }
     }
 
