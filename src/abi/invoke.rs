@@ -9,6 +9,10 @@ use crate::openmp::stop::stop;
 
 /// As many as `invoke` has names for.
 const MAX_ARGUMENTS: usize = 288;
+/// Under LTO, a region is inlined only if OpenMPOpt has first turned its call into a direct one. It
+/// copies each call for each region of the program, so the calls with more arguments are hidden from
+/// it. With all of them a link takes minutes.
+const COMMON_ARGUMENTS: usize = 16;
 
 /// `MaybeUninit` keeps rustc from giving each argument an attribute. LLVM takes quadratic time to
 /// read long lists of those, in every compile and link.
@@ -23,17 +27,19 @@ macro_rules! word {
 /// Makes the call if the words in brackets are all that there are, and otherwise loads one more.
 /// The count is a constant where this is inlined, so one call and its loads are all that is left.
 macro_rules! call_or_load {
-    ($function:ident $gtid:ident $zero:ident $words:ident $count:ident [$($loaded:ident)*]) => {
+    ($function:ident $hidden:ident $gtid:ident $zero:ident $words:ident $count:ident [$($loaded:ident)*]) => {
         type Function = unsafe extern "C" fn(*const Gtid, *const i32 $(, word!($loaded))*);
-        mem::transmute::<*const c_void, Function>($function)($gtid, $zero $(, $loaded)*)
+        let is_common = const { <[&str]>::len(&[$(stringify!($loaded)),*]) <= COMMON_ARGUMENTS };
+        let function = if is_common { $function } else { $hidden };
+        mem::transmute::<*const c_void, Function>(function)($gtid, $zero $(, $loaded)*)
     };
-    ($function:ident $gtid:ident $zero:ident $words:ident $count:ident [$($loaded:ident)*] $next:ident $($rest:ident)*) => {
+    ($function:ident $hidden:ident $gtid:ident $zero:ident $words:ident $count:ident [$($loaded:ident)*] $next:ident $($rest:ident)*) => {
         let index = const { <[&str]>::len(&[$(stringify!($loaded)),*]) };
         if $count == index {
-            call_or_load!($function $gtid $zero $words $count [$($loaded)*]);
+            call_or_load!($function $hidden $gtid $zero $words $count [$($loaded)*]);
         } else {
             let $next = *$words.add(index);
-            call_or_load!($function $gtid $zero $words $count [$($loaded)* $next] $($rest)*);
+            call_or_load!($function $hidden $gtid $zero $words $count [$($loaded)* $next] $($rest)*);
         }
     };
 }
@@ -59,15 +65,13 @@ pub unsafe fn invoke(function: *const c_void, gtid: Gtid, arguments: &[u64]) {
     let (words, count) = (arguments.as_ptr().cast::<Word>(), arguments.len());
     // SAFETY: the caller has checked.
     unsafe { core::hint::assert_unchecked(count <= MAX_ARGUMENTS) };
-    // OpenMPOpt would copy each of the calls below for each region of the program, which can take
-    // it minutes. This hides the function until inlining has left one call.
     let is_hidden = !core::intrinsics::is_val_statically_known(count);
-    let function = function.wrapping_byte_add(Native::opaque(0) & usize::from(is_hidden));
+    let hidden = function.wrapping_byte_add(Native::opaque(0) & usize::from(is_hidden));
     let zero = 0;
     let (gtid, zero) = (&raw const gtid, &raw const zero);
     // SAFETY: only words below the count are loaded, and the call has the function's own type.
     unsafe {
-        call_or_load! { function gtid zero words count []
+        call_or_load! { function hidden gtid zero words count []
             a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 aa ab ac ad ae af
             b0 b1 b2 b3 b4 b5 b6 b7 b8 b9 ba bb bc bd be bf
             c0 c1 c2 c3 c4 c5 c6 c7 c8 c9 ca cb cc cd ce cf
