@@ -164,8 +164,8 @@ impl Builder {
                 .join(source.file_name().unwrap_or_default())
                 .with_added_extension("o");
             if source.extension() == Some("ll".as_ref()) {
-                self.compile_device_ir(source, build, archs[0], &object)?;
-                link.arg("-Xoffload-linker").arg(object);
+                self.embed_device_ir(source, build, archs, &object)?;
+                link.arg(object);
             } else if program.archived.contains(source) {
                 let mut clang = self.clang(Language::of([source]));
                 output(
@@ -207,6 +207,36 @@ impl Builder {
             }
         }
         Ok(())
+    }
+
+    /// Writes a host object that holds nothing but `source`, compiled for each of `archs`.
+    fn embed_device_ir(
+        &self,
+        source: &Path,
+        build: Build,
+        archs: &[&str],
+        object: &Path,
+    ) -> Result<()> {
+        let (folder, triple) = (object.with_file_name(""), self.runtime.vendor().triple());
+        let mut package = self.tools.llvm("llvm-offload-binary");
+        for arch in archs {
+            let image = format!("{arch}.o");
+            self.compile_device_ir(source, build, arch, &folder.join(&image))?;
+            package.arg(format!(
+                "--image=file={image},triple={triple},arch={arch},kind=openmp"
+            ));
+        }
+        output(package.args(["-o", "images"]).current_dir(&folder))?;
+        let mut clang = self.clang(Language::C);
+        clang.args([
+            "-c",
+            "-xc",
+            "/dev/null",
+            "-Xclang",
+            "-fembed-offload-object=images",
+            "-o",
+        ]);
+        output(clang.arg(object).current_dir(&folder)).map(drop)
     }
 
     /// Compiles IR as a front end other than clang would compile its device code.

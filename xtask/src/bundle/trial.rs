@@ -13,14 +13,18 @@ pub fn run() -> Result<()> {
     let project = crate::project();
     let place = tempfile::TempDir::with_prefix("GPU machine ")?;
     let place = place.path();
-    let filters = ["openmp/team_geometry/O2", "instructions/warp"]
-        .map(String::from)
-        .into();
+    let filters = [
+        "openmp/team_geometry/O2",
+        "instructions/warp",
+        "flang_shapes/O3",
+    ]
+    .map(String::from)
+    .into();
     fill(
         &project,
         &Options {
             filters,
-            sm: vec![90],
+            sm: vec![80, 90],
         },
         &place.join("made"),
     )?;
@@ -60,13 +64,12 @@ pub fn run() -> Result<()> {
     ensure!(printed.contains("passed, 0 failed, 0 not run"), "{printed}");
     let results: serde_json::Value =
         serde_json::from_slice(&fs::read(place.join("results.json"))?)?;
-    let first = results["programs"]
-        .as_array()
-        .and_then(|programs| programs.first());
+    let is_listed = |entry: &serde_json::Value| {
+        entry["name"] == "openmp/team_geometry/O2" && entry["verdict"] == "passed"
+    };
+    let programs = results["programs"].as_array();
     ensure!(
-        first.is_some_and(
-            |first| first["name"] == "openmp/team_geometry/O2" && first["verdict"] == "passed"
-        ),
+        programs.is_some_and(|all| all.iter().any(is_listed)),
         "{results}"
     );
 
@@ -82,7 +85,7 @@ pub fn run() -> Result<()> {
 
     refused("O2-g --limit 0", &[], "ran past its time limit")?;
     refused("O2-g --deadline 0", &[], "0 passed, 0 failed, 1 not run")?;
-    refused("O2-g", &[("PTXSIM_SM", "80")], "cargo xtask bundle --sm 80")?;
+    refused("O2-g", &[("PTXSIM_SM", "75")], "cargo xtask bundle --sm 75")?;
     write_script(
         &place.join("machine/compute-sanitizer"),
         "#!/bin/sh\ntool=$2; shift 8; \"$@\" && [ $tool = memcheck ]",
