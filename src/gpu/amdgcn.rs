@@ -293,6 +293,14 @@ impl Gpu for Amdgcn {
 
     #[inline]
     fn trap() -> ! {
-        trap()
+        __devicertl_trap()
     }
+}
+
+/// For gfx11, the back end can crash on code that follows a trap in its function. rustc ignores
+/// `inline(never)` on this target, so the export table keeps this one apart.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C" fn __devicertl_trap() -> ! {
+    trap()
 }
