@@ -43,7 +43,13 @@ impl Build {
         match self {
             Self::O0 => &["-O0"],
             Self::O2 => &["-O2"],
-            Self::O2Debug => &["-O2", "-g"],
+            // Undoing the recommended flag tests the code that plain clang gives.
+            Self::O2Debug => &[
+                "-O2",
+                "-g",
+                "-Xarch_device",
+                "-mllvm=-openmp-opt-disable-folding=false",
+            ],
             Self::O3Lto => &["-O3", "-foffload-lto"],
         }
     }

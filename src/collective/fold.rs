@@ -396,19 +396,24 @@ pub unsafe fn grid_fold<G: Gpu, T: Group>(
 
     // A run of neighbouring records for each member keeps the order.
     let records = tally.records.min(tally.teams);
-    let run = records.div_ceil(size.max(1));
-    let first = rank * run;
+    // Its length is a power of two, which needs no division.
+    let mut shift = 0;
+    while size << shift < records {
+        G::keep_rolled();
+        shift += 1;
+    }
+    let first = rank << shift;
     // SAFETY: every team is done, so each of these records is set and nobody writes it.
     unsafe {
         let is_holder = first < records;
         if is_holder {
             operand.load(first);
-            for record in first + 1..records.min(first + run) {
+            for record in first + 1..records.min(first + (1 << shift)) {
                 G::keep_rolled();
                 operand.combine_from(record);
             }
         }
-        fold_holders::<G, T>(team, operand, records.div_ceil(run.max(1)), is_holder);
+        fold_holders::<G, T>(team, operand, ((records - 1) >> shift) + 1, is_holder);
     }
     rank == 0
 }
