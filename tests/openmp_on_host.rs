@@ -8,7 +8,8 @@ use std::ptr::NonNull;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use devicertl::collective::fold::{Group, Operand, Recorded, Shift};
+use devicertl::collective::fold::{Group, Operand, Shift};
+use devicertl::collective::grid::Recorded;
 use devicertl::gpu::host::{Host, Launch};
 use devicertl::openmp::kernel::{self, Role, Serial};
 use devicertl::openmp::parallel::{self, Region};

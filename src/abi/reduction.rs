@@ -10,7 +10,8 @@ use core::ptr;
 
 use super::Ident;
 use super::environment::LaunchEnvironment;
-use crate::collective::fold::{Operand, Recorded, Shift};
+use crate::collective::fold::{Operand, Shift};
+use crate::collective::grid::Recorded;
 use crate::gpu::{Gpu, Native};
 use crate::openmp::place::Extent;
 use crate::openmp::reduction;

@@ -1,6 +1,7 @@
 //! Warp, team and grid algorithms, written once for any [`Gpu`](crate::gpu::Gpu).
 
 pub mod fold;
+pub mod grid;
 pub(crate) mod groups;
 pub(crate) mod scan;
 pub mod turns;

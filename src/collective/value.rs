@@ -2,7 +2,8 @@
 
 use core::mem::MaybeUninit;
 
-use super::fold::{Operand, Recorded, Shift, gather_word};
+use super::fold::{Operand, Shift, gather_word};
+use super::grid::Recorded;
 use super::groups::Block;
 use super::words::{Plain, map_shuffled, map_words};
 use crate::gpu::Gpu;

@@ -2,7 +2,7 @@
 
 use core::sync::atomic::AtomicU32;
 
-use crate::collective::fold::{self, Tally};
+use crate::collective::grid::{Tally, grid_fold};
 use crate::collective::value::{Value, record_words};
 use crate::gpu::Native;
 use crate::{Plain, Slot, Team, thread};
@@ -120,7 +120,7 @@ impl<'a> Grid<'a> {
         };
         let announce = |is_last| self.team.any(is_last);
         // SAFETY: CONVERGENCE: all threads, by the promise of the handle's maker. The records fit.
-        unsafe { fold::grid_fold::<Native, _>(self.team.0, &mut operand, tally, announce) }
+        unsafe { grid_fold::<Native, _>(self.team.0, &mut operand, tally, announce) }
             .then_some(operand.value)
     }
 }

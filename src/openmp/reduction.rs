@@ -6,9 +6,8 @@ use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 use super::place::{Extent, Marks, Place};
 use super::state::shared_state;
 use super::team::{self, Team, league_size};
-use crate::collective::fold::{
-    self, GatherScratch, Group, Operand, Recorded, SHARED_RECORDS, Tally,
-};
+use crate::collective::fold::{self, GatherScratch, Group, Operand};
+use crate::collective::grid::{Recorded, SHARED_RECORDS, Tally, grid_fold};
 use crate::gpu::{Axis, Gpu};
 
 shared_state! {
@@ -130,11 +129,11 @@ pub unsafe fn over_league<G: Gpu>(operand: &mut impl Recorded<Team<G>>, records:
     // SAFETY: the team is the threads that the caller vouches for.
     unsafe {
         if place.has_main_thread() {
-            fold::grid_fold::<G, _>(Team::new(Extent::Alone), operand, tally, |is_last| is_last)
+            grid_fold::<G, _>(Team::new(Extent::Alone), operand, tally, |is_last| is_last)
         } else {
             // CONVERGENCE: the whole block. Extends thread 0's view of the records to the others.
             let announce = |is_last| G::sync_block_any(is_last);
-            fold::grid_fold::<G, _>(Team::new(Extent::Block), operand, tally, announce)
+            grid_fold::<G, _>(Team::new(Extent::Block), operand, tally, announce)
         }
     }
 }
