@@ -34,7 +34,7 @@ fn the_first_rust_kernel() {
     copy_listings(&session, "rust-kernels.md");
     session.reuse_the_checkouts_dependencies();
     session.run(
-        r#"cp "$CHECKOUT/Cargo.lock" .; export CARGO_TARGET_DIR=target
+        r#"cp "$CHECKOUT/Cargo.lock" .
            cargo test --quiet -p kernels --lib
            cargo build --quiet; simulate --check target/debug/dot"#,
         &["1 passed", "600000\n"],

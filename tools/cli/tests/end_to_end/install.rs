@@ -30,7 +30,7 @@ fn both_installations_build_the_cmake_example_without_the_checkout() {
     session.reuse_the_checkouts_dependencies();
     session.run(FROM_GIT, &[]);
     session.run(FROM_PACKAGES, &[]);
-    session.run("rm -rf clone packages", &[]);
+    session.run("rm -rf clone packages target", &[]);
 
     session.forget_the_checkouts_builds();
     session.set("DEVICERTL_CACHE", session.path("a cache"));

@@ -69,6 +69,8 @@ impl Session {
     /// Has cargo take other people's crates from the checkout's build.
     pub fn reuse_the_checkouts_dependencies(&mut self) {
         self.set("CARGO_BUILD_BUILD_DIR", project().target());
+        // In the checkout's, `cargo install` would move away the command under test.
+        self.set("CARGO_TARGET_DIR", self.path("target"));
         self.set("CARGO_PROFILE_DEV_DEBUG", "false");
     }
 
