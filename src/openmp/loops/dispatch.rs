@@ -16,7 +16,7 @@ shared_state! {
     /// The one loop of a `distribute parallel for` region.
     static COMPOSITE_LOOP: PerTeam<Loop<u64>>;
     /// The ticket of the chunk that the thread is running, where the schedule needs to know.
-    static HELD_TICKET: PerThread<u32>;
+    pub(super) static HELD_TICKET: PerThread<u32>;
     /// The iterations that a thread which is alone has yet to be handed. Wide loops use both halves.
     static SOLO_TRIPS_LOW: PerThread<u32>;
     static SOLO_TRIPS_HIGH: PerThread<u32>;

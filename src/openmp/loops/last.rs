@@ -7,19 +7,20 @@
 
 use core::ptr;
 
+// A composite holds no ticket, so that variable is free for the low half of the flag's address.
+// With one of its own, a kernel that uses everything would not fit in shared memory.
+use super::dispatch::HELD_TICKET as FLAG_ADDRESS;
 use crate::gpu::Gpu;
 use crate::openmp::place::{Marks, Place};
-use crate::openmp::state::{shared_state, write_elsewhere};
+use crate::openmp::state::write_elsewhere;
 
-shared_state! {
-    /// The address of the thread's flag. It is null in a team that does not have the last iteration.
-    static LAST_FLAG: PerThread<u64>;
-}
+/// In a team that does not have the last iteration. No flag has an odd address.
+const NO_FLAG: u32 = 1;
 
 /// Leaves `flag` to the inner schedule if it may be needed. `distribute` calls this, once.
 ///
 /// # Safety
-/// `flag` stays where it is until the construct ends.
+/// `flag` is in the caller's stack until the construct ends.
 #[inline(always)]
 pub unsafe fn track<G: Gpu>(flag: &mut i32) {
     let place = Place::latest::<G>();
@@ -27,9 +28,9 @@ pub unsafe fn track<G: Gpu>(flag: &mut i32) {
     place.with(Marks::TRACKS_LAST, is_needed).take::<G>();
     if is_needed {
         // A thread that the region leaves out keeps this zero.
-        LAST_FLAG.set::<G>(match core::mem::take(flag) {
-            0 => 0,
-            _ => ptr::from_mut(flag).expose_provenance() as u64,
+        FLAG_ADDRESS.set::<G>(match core::mem::take(flag) {
+            0 => NO_FLAG,
+            _ => ptr::from_mut(flag).expose_provenance() as u32,
         });
     }
 }
@@ -51,9 +52,14 @@ pub fn note<G: Gpu>(place: Place, is_last: bool) {
 /// The caller is at the end of a region whose place has [`Marks::TRACKS_LAST`].
 #[inline(always)]
 pub(in crate::openmp) unsafe fn pass_on<G: Gpu>() {
-    let flag = ptr::with_exposed_provenance_mut::<i32>(LAST_FLAG.get::<G>() as usize);
-    if !flag.is_null() {
+    let low_half = FLAG_ADDRESS.get::<G>();
+    if low_half != NO_FLAG {
+        let local = core::mem::MaybeUninit::<i32>::uninit();
+        let nearby = local.as_ptr().addr();
+        let distance = low_half.wrapping_sub(nearby as u32) as i32;
+        let flag = ptr::with_exposed_provenance_mut(nearby.wrapping_add_signed(distance as isize));
+        let is_last = i32::from(Place::latest::<G>().has(Marks::HAS_LAST));
         // SAFETY: this is the flag that the caller gave to `track`.
-        unsafe { write_elsewhere(flag, Place::latest::<G>().has(Marks::HAS_LAST).into()) };
+        unsafe { write_elsewhere(flag, is_last) };
     }
 }
