@@ -76,6 +76,7 @@ fn bench(name: &str, arguments: &'static str) -> Trial {
 fn cargo_trials() -> Vec<Trial> {
     vec![
         cargo("cargo/fmt", "fmt --all --check"),
+        cargo("cargo/check", "check --workspace --all-targets"),
         cargo(
             "cargo/clippy",
             "clippy --workspace --all-targets --all-features -- -D warnings",
