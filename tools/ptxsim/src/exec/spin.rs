@@ -8,7 +8,7 @@
 
 use super::region::{Region, Storage};
 use super::step::Run;
-use super::warp::Group;
+use super::warp::{Group, Warp};
 use crate::lanes::{self, Mask};
 use crate::program::{Access, Pc, Slot};
 use crate::{memory, random};
@@ -43,10 +43,7 @@ pub struct Spin {
     pub idle_passes: u32,
     /// How often the warp or a part of it has stood back for others.
     waits: u32,
-    suspicion: u32,
     last_state: u64,
-    /// The watchdog has found that the running lanes will never let the others on by themselves.
-    pub must_give_way: bool,
     /// The lanes that have run since the watchdog last cleared this.
     pub ran: Mask,
     /// The polls since the watchdog last cleared this.
@@ -56,15 +53,30 @@ pub struct Spin {
 }
 
 impl Spin {
-    pub fn note_running(&mut self, lanes: Mask, has_company: bool) {
-        self.ran |= lanes;
+    pub fn note_running(&mut self, group: &mut Group, has_company: bool) {
+        self.ran |= group.lanes;
         if !has_company {
-            (self.suspicion, self.must_give_way) = (0, false);
+            group.suspicion = 0;
         }
     }
 
     pub fn note_sleep(&mut self) {
         (self.pass.polled, self.pass.insisted) = (true, true);
+    }
+}
+
+impl Warp {
+    /// Whether a ready lane has had no turn since the watchdog last looked.
+    pub fn has_starved_lanes(&self) -> bool {
+        let is_starved = |group: &Group| group.is_ready() && group.lanes & !self.spin.ran != 0;
+        self.groups.iter().any(is_starved)
+    }
+
+    /// Makes each ready group give way at the end of its next pass of a loop.
+    pub fn share_turns(&mut self) {
+        for group in self.groups.iter_mut().filter(|group| group.is_ready()) {
+            group.suspicion = PATIENCE;
+        }
     }
 }
 
@@ -172,18 +184,17 @@ impl Run<'_, '_> {
                 return true;
             }
         }
-        let spin = &mut self.warp.spin;
         if pass.polled {
-            spin.suspicion +=
+            self.group.suspicion +=
                 SUSPICION[usize::from(is_idle) + usize::from(is_idle && pass.insisted)];
         }
-        spin.suspicion >= PATIENCE || spin.must_give_way
+        self.group.suspicion >= PATIENCE
     }
 
     fn give_way(&mut self, head: Pc) {
         self.note_wait();
         (self.group.gives_way, self.group.spin_loop) = (true, Some(head));
-        (self.warp.spin.suspicion, self.warp.spin.must_give_way) = (0, false);
+        self.group.suspicion = 0;
         if let Some(renewals) = self.renewals.checked_sub(1) {
             (self.renewals, self.budget) = (renewals, self.budget.max(RENEWED_BUDGET));
         }

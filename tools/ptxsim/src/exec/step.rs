@@ -85,7 +85,7 @@ impl<'r, 'a> Run<'r, 'a> {
         }
         self.warp
             .spin
-            .note_running(self.group.lanes, self.has_company);
+            .note_running(&mut self.group, self.has_company);
     }
 
     /// Ends the group's run after this instruction, so that the earliest group is chosen anew.

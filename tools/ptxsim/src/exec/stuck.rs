@@ -14,6 +14,8 @@ use crate::random;
 
 /// Instructions without progress before the first probe. Each later probe waits twice as long.
 const FIRST_PROBE: u64 = 1 << 16;
+/// Instructions without progress after which every lane gets a turn, since some spins look like work.
+const LONGEST_STARVATION: u64 = 1 << 22;
 /// A probe may digest one row of state for this many idle instructions.
 const INSTRUCTIONS_PER_ROW: u64 = 32;
 /// Rounds in which no warp reaches a new state, after which none ever will.
@@ -48,6 +50,7 @@ pub struct Watchdog {
     progress: u64,
     idle_since: u64,
     next_probe: u64,
+    shared_turns_at: u64,
     states: FxHashSet<u64>,
     repeating_rounds: u32,
     affordable_rows: u64,
@@ -78,13 +81,16 @@ impl Watchdog {
             grid.probing = false;
         }
         let idle = now - self.idle_since;
+        if idle.min(now - self.shared_turns_at) >= LONGEST_STARVATION {
+            self.shared_turns_at = now;
+            runnable(resident).for_each(Warp::share_turns);
+        }
         let is_stuck = if grid.probing {
             self.probe(grid, resident)
         } else if idle >= self.next_probe {
             (self.next_probe, self.affordable_rows, self.repeating_rounds) =
                 (2 * idle, idle / INSTRUCTIONS_PER_ROW, 0);
             self.states.clear();
-            runnable(resident).for_each(|warp| warp.spin.ran = 0);
             grid.probing = true;
             idle >= MAX_IDLE_INSTRUCTIONS
                 && runnable(resident).all(|warp| warp.spin.idle_passes >= WAITING_PASSES)
@@ -135,7 +141,12 @@ impl Watchdog {
                 self.affordable_rows = self.affordable_rows.saturating_sub(rows);
             }
         }
-        self.repeating_rounds = if is_new { 0 } else { self.repeating_rounds + 1 };
+        self.repeating_rounds += 1;
+        if is_new {
+            self.repeating_rounds = 0;
+            // A lane that ran before this state may have stopped short of releasing the others.
+            runnable(resident).for_each(|warp| warp.spin.ran = 0);
+        }
         if self.repeating_rounds < REPEATING_ROUNDS {
             grid.probing = !is_new || self.affordable_rows != 0;
             return false;
@@ -144,11 +155,10 @@ impl Watchdog {
         let mut is_stuck = true;
         for warp in runnable(resident) {
             // Lanes that have had no turn might still release the others.
-            warp.spin.must_give_way = warp
-                .groups
-                .iter()
-                .any(|group| group.is_ready() && group.lanes & !warp.spin.ran != 0);
-            is_stuck &= !warp.spin.must_give_way;
+            if warp.has_starved_lanes() {
+                warp.share_turns();
+                is_stuck = false;
+            }
         }
         is_stuck
     }

@@ -36,6 +36,8 @@ pub struct Group {
     pub gives_way: bool,
     /// The loop in which it last gave way.
     pub spin_loop: Option<Pc>,
+    /// The evidence that it spins. Each group has its own, or one that gives way would clear another's.
+    pub suspicion: u32,
 }
 
 impl Group {
@@ -157,6 +159,7 @@ impl Warp {
             if joins {
                 earliest.lanes |= other.lanes;
                 earliest.spin_loop = earliest.spin_loop.or(other.spin_loop);
+                earliest.suspicion = earliest.suspicion.max(other.suspicion);
             }
             !joins
         });

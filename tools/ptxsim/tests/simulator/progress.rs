@@ -106,6 +106,43 @@ fn lanes_in_different_loops_can_wait_for_each_other() {
 }
 
 #[test]
+fn lanes_that_spin_in_a_row_of_loops_let_the_last_lane_run() {
+    const WAITERS: u32 = 6;
+    // The count turns starvation into a trap.
+    let count = "add.u32 %r5, %r5, 1; setp.gt.u32 %p1, %r5, 100000; @%p1 trap;";
+    let delay =
+        "{ mov.u32 %r1, 0; DELAY: add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 40; @%p1 bra DELAY; }";
+    let passes = [
+        format!("ld.relaxed.cta.u32 %r0, [%mine+8]; {count}"),
+        format!("ld.relaxed.cta.u32 %r0, [%mine+8]; nanosleep.u32 20; {count}"),
+        format!("ld.relaxed.cta.u32 %r0, [%mine+8]; {delay} {count}"),
+        "ld.relaxed.cta.u32 %r0, [%mine+8];".into(),
+        "ld.u32 %r0, [%mine+8];".into(),
+        format!("ld.u32 %r0, [%mine+8]; {delay}"),
+        "ld.u32 %r0, [%mine+8]; add.u32 %r5, %r5, 1;".into(),
+    ];
+    for pass in passes {
+        let mut body = String::from("mov.u32 %r0, 0; mov.u32 %r5, 0;");
+        for lane in 0..WAITERS {
+            body += &format!(
+                "setp.ne.u32 %p0, %t, {lane}; @%p0 bra NEXT{lane};
+                 WAIT{lane}: {pass} setp.eq.u32 %p0, %r0, 0; @%p0 bra WAIT{lane}; NEXT{lane}:"
+            );
+        }
+        body += "add.u32 %r0, %r0, 1; st.relaxed.cta.u32 [%mine], %r0;";
+        for seed in 0..3 {
+            let data = Test::plain(1, WAITERS + 1).seed(seed).passes(&body).data;
+            assert_eq!(data[0], u64::from(WAITERS) + 1, "{pass}");
+            // Without the last lane none is released, which is evident unless they count.
+            if !pass.contains("add") {
+                let test = Test::plain(1, WAITERS).seed(seed);
+                test.reports(&["livelock"], &body);
+            }
+        }
+    }
+}
+
+#[test]
 fn a_long_loop_that_rereads_a_flag_is_not_taken_for_a_spin() {
     let body = "mul.lo.u32 %r0, %t, 20;
           WORK: ld.volatile.u32 %r1, [%data+504]; sub.u32 %r0, %r0, 1; setp.gt.s32 %p0, %r0, 0; @%p0 bra WORK;
