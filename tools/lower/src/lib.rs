@@ -15,6 +15,7 @@ mod output;
 pub mod ptx;
 mod rewrite;
 mod runtime;
+mod spins;
 mod target;
 mod toolchain;
 
@@ -22,5 +23,6 @@ pub use bulk::expand_bulk_operations;
 pub use error::{Error, Result};
 pub use kernels::{Kernels, Library};
 pub use runtime::{CLANG_23_FOLDER, Runtime, digest};
+pub use spins::wake_sites;
 pub use target::Target;
 pub use toolchain::{RUST_VERSION, Toolchain};

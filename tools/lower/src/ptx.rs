@@ -37,11 +37,36 @@ pub fn version_feature(arch: &str) -> Result<String> {
 
 /// `ptx` without the forms that `ptxas` 13.0 compiles wrongly.
 pub fn for_ptxas(ptx: &str) -> String {
-    String::from_iter(
-        hide_negated_bounds(ptx)
-            .split_inclusive('\n')
-            .map(align_alloca),
-    )
+    let ptx = hide_negated_bounds(ptx);
+    let rewrite = |line| separate_extremum(line).map_or_else(|| align_alloca(line), Cow::Owned);
+    ptx.split_inclusive('\n').map(rewrite).collect()
+}
+
+/// A signed `min` or `max` of two registers, followed by a copy that keeps it apart from the next.
+///
+/// From sm_90 on, `ptxas` merges two of them into `VIMNMX3`, and loses a negation of the first one's
+/// second operand. It finds negations by its own algebra, as in `x - (y + x)`, so they cannot all be
+/// hidden. It sees through this copy only after it has merged, so the copy of 32 bits costs nothing.
+/// Older targets get it too, since the driver may compile their PTX for a newer GPU.
+fn separate_extremum(line: &str) -> Option<String> {
+    let (operation, _) = line.trim_start().split_once('.')?;
+    if !matches!(operation, "min" | "max") {
+        return None;
+    }
+    let [opcode, result, _, second] = words(line)[..] else {
+        return None;
+    };
+    let copy = match opcode.split('.').find(|part| part.starts_with('s'))? {
+        _ if second.parse::<i64>().is_ok() => return None,
+        "s32" => format!(
+            ".reg .b16 %low, %high; mov.b32 {{%low, %high}}, {result}; mov.b32 {result}, {{%low, %high}};"
+        ),
+        "s16" => {
+            format!(".reg .b32 %wide; cvt.s32.s16 %wide, {result}; cvt.u16.u32 {result}, %wide;")
+        }
+        _ => return None,
+    };
+    Some(format!("{line}\t{{ {copy} }}\n"))
 }
 
 /// `ptxas` merges accesses to such memory as if it were aligned to 16 bytes, whatever was asked for.
@@ -78,14 +103,16 @@ fn hide_in_function(function: &str) -> String {
         is("setp.") || is("mov.")
     });
     let compared = BTreeSet::from_iter(reads.flat_map(|words| words.into_iter().skip(2)));
-    let rewrite = |line: &str| match words(line)[..] {
-        [opcode, result, value] if compared.contains(result) => {
-            let bits = opcode.strip_prefix("neg.s")?;
-            Some(format!(
-                "\tnot.b{bits} \t{result}, {value};\n\tadd.s{bits} \t{result}, {result}, 1;\n"
-            ))
-        }
-        _ => None,
+    let rewrite = |line: &str| {
+        let (bits, result, value) = match words(line)[..] {
+            [opcode, result, value] => (opcode.strip_prefix("neg.s")?, result, value),
+            [opcode, result, "0", value] => (opcode.strip_prefix("sub.s")?, result, value),
+            [opcode, result, value, "-1"] => (opcode.strip_prefix("mul.lo.s")?, result, value),
+            _ => return None,
+        };
+        compared.contains(result).then(|| {
+            format!("\tnot.b{bits} \t{result}, {value};\n\tadd.s{bits} \t{result}, {result}, 1;\n")
+        })
     };
     let lines = function.split_inclusive('\n');
     lines
@@ -108,6 +135,18 @@ mod tests {
             [8, 32].map(|it| super::for_ptxas(&with(it))),
             [16, 32].map(with)
         );
+    }
+
+    #[test]
+    fn only_a_signed_extremum_of_narrow_registers_is_copied() {
+        let is_copied = |line: &str| super::separate_extremum(line).is_some();
+        for opcode in ["max.s32", "min.s16", "max.relu.s32", "min.s32.relu"] {
+            assert!(is_copied(&format!("\t{opcode} \t%r1, %r2, %r3;\n")));
+            assert!(!is_copied(&format!("\t{opcode} \t%r1, %r2, -7;\n")));
+        }
+        for opcode in ["max.u32", "min.s64", "max.f32", "max.s16x2", "add.s32"] {
+            assert!(!is_copied(&format!("\t{opcode} \t%r1, %r2, %r3;\n")));
+        }
     }
 
     #[test]

@@ -8,7 +8,7 @@ use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxHashSet;
 
 /// The control flow of a function, without the blocks that only lead to a panic.
-pub(super) struct Flow<'m> {
+pub(crate) struct Flow<'m> {
     successors: HashMap<Block<'m>, Vec<Block<'m>>>,
     /// The immediate post-dominator of each block that has one.
     joins: HashMap<Block<'m>, Block<'m>>,

@@ -90,6 +90,7 @@ pub(super) fn optimise(
     module.run("thinlto-pre-link<O2>", &Machine::none(), Unrolling::Off)?;
     module.run("default<O3>", machine, Unrolling::On)?;
     memory::adapt(module, others);
+    crate::spins::insert_sleeps(module);
     for function in module.functions() {
         function.attribute_lines_to(|file| file.starts_with(places.crate_dir));
     }

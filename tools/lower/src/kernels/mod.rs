@@ -2,7 +2,7 @@
 
 mod agreement;
 mod divergence;
-mod flow;
+pub(crate) mod flow;
 mod halves;
 mod library;
 mod limits;
