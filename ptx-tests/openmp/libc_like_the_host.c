@@ -5,6 +5,8 @@
 // STOPS: exit(3) called by thread
 // RUN: a wide string
 // STOPS: has a conversion that device code lacks
+// RUN: a gap in numbers
+// STOPS: does not number all of its arguments
 #include "device_check.h"
 #include "launch.h"
 #include <ctype.h>
@@ -17,7 +19,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { ROOM = 8000 };
+enum { ROOM = 12000 };
 
 #pragma omp begin declare target
 static void add(char **end, const char *format, ...) {
@@ -33,13 +35,15 @@ static void formats(char **end) {
   add(end, "%s %d %d|%c %lld %-*.*s|%#06x %zu\n", small, length, count, 'x',
       LLONG_MIN, -6, 2, "text", 255, sizeof small);
   *end += sprintf(*end, "%d %.30f %g %+.3e %a %.0f\n", 1, 0.1, 1e-5, -5e-324, 0.75, 1e23);
+  add(end, "%4$s %3$*1$.2f %2$ld %1$d %4$.1s\n", 7, 1L << 40, 0.5, "last");
 }
 
 static void numbers(char **end) {
   static const char *const texts[] = {
       " -12x", "+0x1g", "017", "0x", "", "-", "9223372036854775808", "-9223372036854775808",
       "99999999999999999999", "1.5e+3z", ".5", "2e", ".", "-Infinity", "nan", "1e999",
-      "1e-999", "0.0e5", "0.1", "1.00000005960464477539062500001"};
+      "1e-999", "0.0e5", "0.1", "1.00000005960464477539062500001", "0x1.8p1", "-0X.8P-1073",
+      "0x1.000001000000000001p+3x", "0x1p1024", "0x3p-1075", "0x.p1", "0x1p-", "nan(a_1)z", "NAN(?)"};
   for (int i = 0; i < COUNT(texts); i++) {
     char *rest;
 #define PARSE(format, call)                                                    \
@@ -50,12 +54,11 @@ static void numbers(char **end) {
   }
     PARSE("%ld", strtol(texts[i], &rest, 0));
     PARSE("%llu", strtoull(texts[i], &rest, 36));
-    if (i != 1) {
-      PARSE("%a", strtod(texts[i], &rest));
-      PARSE("%a", strtof(texts[i], &rest));
-    }
+    PARSE("%jd", strtoimax(texts[i], &rest, 16));
+    PARSE("%a", strtod(texts[i], &rest));
+    PARSE("%a", strtof(texts[i], &rest));
   }
-  add(end, "%d %ld %g\n", atoi(texts[0]), atol(texts[2]), atof(texts[9]));
+  add(end, "%d %ld %g %g\n", atoi(texts[0]), atol(texts[2]), atof(texts[9]), atof(texts[20]));
   for (volatile int number = -12; number <= 0; number += 12) {
     add(end, "%jd %d\n", imaxabs(number), ffs(number));
 #ifndef __AMDGCN__ /* There clang's header has its own, which is not C. */
@@ -113,7 +116,9 @@ int main(int argc, char **argv) {
   {
     if (argc == 2)
       exit(3);
-    if (argc > 2)
+    if (argc == 5)
+      add(&(char *){actual}, "%2$d", 1, 2);
+    if (argc == 4)
       sprintf(actual, "%ls", L"wide");
     everything(actual);
     int first = rand();

@@ -18,6 +18,8 @@ mod format;
 mod guard;
 #[cfg(devicertl_lowered)]
 mod heap;
+#[cfg(any(test, devicertl_lowered))]
+mod hex_float;
 #[cfg(target_arch = "amdgpu")]
 mod host_calls;
 mod int128;

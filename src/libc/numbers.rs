@@ -6,10 +6,10 @@
 use core::ffi::c_int;
 use core::str::FromStr;
 
+use super::hex_float::{self, Format};
 use super::text::bytes;
 use crate::collective::groups::place_in_block;
 use crate::gpu::{Gpu, MAX_BLOCK_THREADS, Native, SharedStatic};
-use crate::openmp::stop::stop;
 
 const EINVAL: c_int = 22;
 const ERANGE: c_int = 34;
@@ -60,11 +60,20 @@ fn after_sign(mut text: &[u8]) -> (bool, &[u8]) {
     }
 }
 
+/// The edition of C whose syntax applies.
+#[derive(Clone, Copy, PartialEq)]
+enum Edition {
+    C17,
+    /// It adds the prefix `0b`.
+    C23,
+}
+
 /// The bits of the integer at the start of `text`, clamped to a `long` or an `unsigned long`.
-fn integer(text: &[u8], base: c_int, is_signed: bool) -> Parsed<u64> {
+fn integer(text: &[u8], base: c_int, is_signed: bool, edition: Edition) -> Parsed<u64> {
     let (is_negative, rest) = after_sign(text);
     let (base, rest) = match (base, rest) {
         (0 | 16, [b'0', b'x' | b'X', first, ..]) if first.is_ascii_hexdigit() => (16, &rest[2..]),
+        (0 | 2, [b'0', b'b' | b'B', b'0' | b'1', ..]) if edition == Edition::C23 => (2, &rest[2..]),
         (0, [b'0', ..]) => (8, rest),
         (0, _) => (10, rest),
         (2..=36, _) => (base as u32, rest),
@@ -127,24 +136,63 @@ fn decimal_lengths(text: &[u8]) -> (usize, usize) {
     (significand, significand + exponent)
 }
 
-/// The float at the start of `text`. `core` does the conversion, which rounds correctly.
-fn float<T>(text: &[u8], smallest_normal: T) -> Parsed<T>
-where
-    T: FromStr + Copy + Default + Into<f64> + core::ops::Neg<Output = T>,
-{
-    let (is_negative, rest) = after_sign(text);
-    if let [
-        b'0',
-        b'x' | b'X',
-        b'.' | b'0'..=b'9' | b'a'..=b'f' | b'A'..=b'F',
-        ..,
-    ] = rest
-    {
-        stop!(
-            Native,
-            "strtod and atof take no hexadecimal number in device code"
-        );
+/// `float` or `double`.
+trait Float: FromStr + Copy + Default + Into<f64> + core::ops::Neg<Output = Self> {
+    const FORMAT: Format;
+    const SMALLEST_NORMAL: f64;
+    fn with_bits(bits: u64) -> Self;
+}
+
+impl Float for f32 {
+    const FORMAT: Format = Format::SINGLE;
+    const SMALLEST_NORMAL: f64 = Self::MIN_POSITIVE as f64;
+    fn with_bits(bits: u64) -> Self {
+        Self::from_bits(bits as u32)
     }
+}
+
+impl Float for f64 {
+    const FORMAT: Format = Format::DOUBLE;
+    const SMALLEST_NORMAL: f64 = Self::MIN_POSITIVE;
+    fn with_bits(bits: u64) -> Self {
+        Self::from_bits(bits)
+    }
+}
+
+/// The length of the `(characters)` that may follow `nan`. C leaves their meaning open.
+fn nan_suffix_length(text: &[u8]) -> usize {
+    let [b'(', rest @ ..] = text else { return 0 };
+    let is_allowed = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    let count = rest.iter().take_while(is_allowed).count();
+    if rest.get(count) == Some(&b')') {
+        count + 2
+    } else {
+        0
+    }
+}
+
+/// The float at the start of `text`.
+fn float<T: Float>(text: &[u8]) -> Parsed<T> {
+    let (is_negative, rest) = after_sign(text);
+    let mut parsed = match hex_float::parse(rest, T::FORMAT) {
+        Some(number) => Parsed {
+            value: T::with_bits(number.bits),
+            length: number.length,
+            error: number.is_out_of_range.then_some(ERANGE),
+        },
+        None => decimal(rest),
+    };
+    if parsed.length > 0 {
+        parsed.length += text.len() - rest.len();
+        if is_negative {
+            parsed.value = -parsed.value;
+        }
+    }
+    parsed
+}
+
+/// The decimal number, infinity or NaN at the start of `rest`. `core` converts it, and rounds correctly.
+fn decimal<T: Float>(rest: &[u8]) -> Parsed<T> {
     let starts_with = |word: &&[u8]| {
         rest.get(..word.len())
             .is_some_and(|it| it.eq_ignore_ascii_case(word))
@@ -164,42 +212,48 @@ where
     let is_nonzero = rest[..significand]
         .iter()
         .any(|digit| matches!(digit, b'1'..=b'9'));
-    let is_in_range = (smallest_normal.into()..f64::INFINITY).contains(&value.into());
+    let is_in_range = (T::SMALLEST_NORMAL..f64::INFINITY).contains(&value.into());
+    let suffix = match value.into().is_nan() {
+        true => nan_suffix_length(&rest[length..]),
+        false => 0,
+    };
     Parsed {
-        value: if is_negative { -value } else { value },
-        length: text.len() - rest.len() + length,
+        value,
+        length: length + suffix,
         error: (is_nonzero && !is_in_range).then_some(ERANGE),
     }
 }
 
 /// From glibc 2.38 on, its headers may send these to names of their own.
 macro_rules! integer_parsers {
-    ($($($symbol:literal)+ is_signed: $is_signed:literal;)*) => {$($(
+    ($($($symbol:literal)+ is_signed: $is_signed:literal, $edition:ident;)*) => {$($(
         const _: () = {
             #[unsafe(export_name = $symbol)]
             unsafe extern "C" fn parse(text: *const u8, end: Option<&mut *const u8>, base: c_int) -> u64 {
                 // SAFETY: it is a C string.
-                integer(unsafe { bytes(text) }, base, $is_signed).report(text, end)
+                integer(unsafe { bytes(text) }, base, $is_signed, Edition::$edition).report(text, end)
             }
         };
     )+)*};
 }
 
 integer_parsers! {
-    "strtol" "strtoll" "__isoc23_strtol" "__isoc23_strtoll" is_signed: true;
-    "strtoul" "strtoull" "__isoc23_strtoul" "__isoc23_strtoull" is_signed: false;
+    "strtol" "strtoll" "strtoimax" is_signed: true, C17;
+    "strtoul" "strtoull" "strtoumax" is_signed: false, C17;
+    "__isoc23_strtol" "__isoc23_strtoll" "__isoc23_strtoimax" is_signed: true, C23;
+    "__isoc23_strtoul" "__isoc23_strtoull" "__isoc23_strtoumax" is_signed: false, C23;
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn strtod(text: *const u8, end: Option<&mut *const u8>) -> f64 {
     // SAFETY: it is a C string.
-    float(unsafe { bytes(text) }, f64::MIN_POSITIVE).report(text, end)
+    float(unsafe { bytes(text) }).report(text, end)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn strtof(text: *const u8, end: Option<&mut *const u8>) -> f32 {
     // SAFETY: it is a C string.
-    float(unsafe { bytes(text) }, f32::MIN_POSITIVE).report(text, end)
+    float(unsafe { bytes(text) }).report(text, end)
 }
 
 /// These leave `errno` alone, which spares a kernel its shared memory.
@@ -215,8 +269,8 @@ macro_rules! simple_parsers {
 }
 
 simple_parsers! {
-    atoi(text) -> c_int = integer(text, 10, true);
-    atol(text) -> i64 = integer(text, 10, true);
-    atoll(text) -> i64 = integer(text, 10, true);
-    atof(text) -> f64 = float(text, f64::MIN_POSITIVE);
+    atoi(text) -> c_int = integer(text, 10, true, Edition::C17);
+    atol(text) -> i64 = integer(text, 10, true, Edition::C17);
+    atoll(text) -> i64 = integer(text, 10, true, Edition::C17);
+    atof(text) -> f64 = float::<f64>(text);
 }

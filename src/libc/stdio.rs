@@ -12,13 +12,13 @@ use crate::gpu::{Gpu, Native};
 
 unsafe extern "C" {
     /// On both GPUs a `va_list` is the address of the arguments.
-    fn vprintf(format: *const c_char, arguments: *const u64) -> c_int;
+    pub(super) fn vprintf(format: *const c_char, arguments: *const u64) -> c_int;
 }
 
 /// A `FILE *`. Nothing can be opened on a device, so it is only a number.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]
-struct Stream(*const u8);
+pub(super) struct Stream(*const u8);
 
 // SAFETY: it is never followed.
 unsafe impl Sync for Stream {}
@@ -28,7 +28,7 @@ static stdout: Stream = Stream(ptr::without_provenance(1));
 #[unsafe(no_mangle)]
 static stderr: Stream = Stream(ptr::without_provenance(2));
 
-fn require_standard(stream: Stream) {
+pub(super) fn require_standard(stream: Stream) {
     if stream != stdout && stream != stderr {
         // SAFETY: the format has no conversion.
         unsafe {

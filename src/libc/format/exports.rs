@@ -12,6 +12,7 @@ use crate::libc::text;
 use crate::openmp::stop::stop;
 
 /// A `va_list`: the address of the next argument.
+#[derive(Clone)]
 struct List(*const u8);
 
 impl List {
@@ -37,7 +38,7 @@ unsafe impl Arguments for List {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn vsnprintf(
+pub(super) unsafe extern "C" fn vsnprintf(
     buffer: *mut u8,
     room: usize,
     format: *const u8,
@@ -45,11 +46,11 @@ unsafe extern "C" fn vsnprintf(
 ) -> c_int {
     // SAFETY: the buffer has that much room, and the format is a C string.
     let (mut out, text) = unsafe { (Output::new(buffer, room), text::bytes(format)) };
-    if super::write(&mut out, text, &mut List(list)).is_none() {
+    if super::write(&mut out, text, List(list)).is_none() {
         stop!(
             Native,
-            "the format \"%s\" has a conversion that device code lacks, such as a wide character, "
-            "a long double or a numbered argument",
+            "the format \"%s\" has a conversion that device code lacks, such as a wide character "
+            "or a long double, or it does not number all of its arguments",
             format
         );
     }

@@ -1,5 +1,8 @@
-//! The formats of `snprintf`, as the C standard defines them. Floating-point results are exact.
+//! The formats of `snprintf`, as C and POSIX define them. Floating-point results are exact.
 
+mod arguments;
+#[cfg(all(devicertl_lowered, target_arch = "nvptx64"))]
+mod counted;
 mod decimal;
 #[cfg(devicertl_lowered)]
 mod exports;
@@ -7,17 +10,8 @@ mod float;
 #[cfg(test)]
 mod tests;
 
-/// The values that follow a format.
-///
-/// # Safety
-/// The pointer for a `%s` is null or a C string, or as long as its precision. That for a `%n` is
-/// to a variable of its length.
-pub unsafe trait Arguments {
-    /// The next `int`.
-    fn int(&mut self) -> u32;
-    /// The bits of the next `long`, pointer or `double`.
-    fn word(&mut self) -> u64;
-}
+pub use arguments::Arguments;
+use arguments::{Reader, Request};
 
 /// Where the text goes. It keeps what fits, and counts all.
 pub struct Output {
@@ -78,10 +72,12 @@ struct Conversion {
     /// The size of an integer argument.
     bits: u32,
     letter: u8,
+    /// The bits of its argument.
+    value: u64,
 }
 
 /// The digits of `value`, at the end of `buffer`. Zero has none.
-fn digits(mut value: u64, base: u64, is_upper: bool, buffer: &mut [u8; 22]) -> &[u8] {
+fn digits(mut value: u64, base: u64, is_upper: bool, buffer: &mut [u8; 64]) -> &[u8] {
     let mut start = buffer.len();
     while value != 0 {
         start -= 1;
@@ -98,12 +94,26 @@ fn digit(value: u8, is_upper: bool) -> u8 {
     }
 }
 
-/// Takes a number from the start of `format`, or for `*` from the arguments.
-fn number(format: &mut &[u8], arguments: &mut impl Arguments) -> i32 {
-    if let [b'*', rest @ ..] = format {
-        *format = rest;
-        return arguments.int() as i32;
-    }
+/// Takes the `2$` of a numbered argument from the start of `format`, if it is there.
+fn argument_number(format: &mut &[u8]) -> Option<u32> {
+    let mut rest = *format;
+    let number = literal(&mut rest) as u32;
+    *format = rest.strip_prefix(b"$").filter(|_| number > 0)?;
+    Some(number)
+}
+
+/// Takes a width or a precision from the start of `format`, or for `*` from the arguments.
+fn field(format: &mut &[u8], take: &mut impl FnMut(Request) -> Option<u64>) -> Option<i32> {
+    let Some(rest) = format.strip_prefix(b"*") else {
+        return Some(literal(format));
+    };
+    *format = rest;
+    let (number, is_word) = (argument_number(format), false);
+    Some(take(Request { number, is_word })? as i32)
+}
+
+/// Takes decimal digits from the start of `format`.
+fn literal(format: &mut &[u8]) -> i32 {
     let mut value = 0i32;
     while let [digit @ b'0'..=b'9', rest @ ..] = format {
         value = value
@@ -115,9 +125,10 @@ fn number(format: &mut &[u8], arguments: &mut impl Arguments) -> i32 {
 }
 
 impl Conversion {
-    /// Takes what follows a `%` from the start of `format`.
-    fn parse(format: &mut &[u8], arguments: &mut impl Arguments) -> Option<Self> {
+    /// Takes what follows a `%` from the start of `format`, and its arguments from `take`.
+    fn parse(format: &mut &[u8], take: &mut impl FnMut(Request) -> Option<u64>) -> Option<Self> {
         let mut it = Self::default();
+        let number = argument_number(format);
         loop {
             match format.first()? {
                 b'-' => it.is_left = true,
@@ -131,12 +142,12 @@ impl Conversion {
             }
             *format = &format[1..];
         }
-        let width = number(format, arguments);
+        let width = field(format, take)?;
         it.is_left |= width < 0;
         it.width = width.unsigned_abs() as usize;
         if let [b'.', rest @ ..] = format {
             *format = rest;
-            it.precision = number(format, arguments).try_into().ok();
+            it.precision = field(format, take)?.try_into().ok();
         }
         (it.bits, *format) = match *format {
             [b'h', b'h', rest @ ..] => (8, rest),
@@ -145,6 +156,15 @@ impl Conversion {
             rest => (32, rest),
         };
         it.letter = *format.split_off_first()?;
+        let is_word = match it.letter {
+            b'%' => return Some(it),
+            b'd' | b'i' | b'u' | b'o' | b'x' | b'X' | b'b' | b'B' => it.bits == 64,
+            b'c' | b's' if it.bits != 32 => return None,
+            b'c' => false,
+            b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' | b's' | b'p' | b'n' => true,
+            _ => return None,
+        };
+        it.value = take(Request { number, is_word })?;
         Some(it)
     }
 
@@ -181,6 +201,7 @@ impl Conversion {
             b'd' | b'i' if signed < 0 => (&b"-"[..], signed.unsigned_abs(), 10),
             b'd' | b'i' => (self.plus, unsigned, 10),
             b'u' => (&b""[..], unsigned, 10),
+            b'b' | b'B' => (&b""[..], unsigned, 2),
             b'o' => (&b""[..], unsigned, 8),
             _ => (&b""[..], unsigned, 16),
         };
@@ -189,7 +210,7 @@ impl Conversion {
         let is_marked_octal = self.is_alternative && base == 8;
         let zeros = self.precision.unwrap_or(1).saturating_sub(digits.len());
         let zeros = zeros.max(is_marked_octal.into());
-        let mark = match self.is_alternative && base == 16 && value != 0 {
+        let mark = match self.is_alternative && matches!(base, 2 | 16) && value != 0 {
             true => &[b'0', self.letter][..],
             false => b"",
         };
@@ -200,20 +221,15 @@ impl Conversion {
         });
     }
 
-    fn write(mut self, out: &mut Output, arguments: &mut impl Arguments) -> Option<()> {
-        let is_wide = self.bits == 64;
+    fn write(mut self, out: &mut Output) {
         match self.letter {
             b'%' => out.put(b'%'),
-            b'd' | b'i' | b'u' | b'o' | b'x' | b'X' if is_wide => {
-                self.integer(out, arguments.word())
-            }
-            b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => self.integer(out, arguments.int().into()),
             b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => {
-                self.float(out, f64::from_bits(arguments.word()));
+                self.float(out, f64::from_bits(self.value));
             }
-            b'c' if !is_wide => self.text(out, b"", &[arguments.int() as u8]),
-            b's' if !is_wide => {
-                let start = match arguments.word() {
+            b'c' => self.text(out, b"", &[self.value as u8]),
+            b's' => {
+                let start = match self.value {
                     0 => c"(null)".as_ptr().cast(),
                     address => address as *const u8,
                 };
@@ -222,7 +238,7 @@ impl Conversion {
                     unsafe { super::text::prefix(start, self.precision.unwrap_or(usize::MAX)) };
                 self.text(out, b"", text);
             }
-            b'p' => match arguments.word() {
+            b'p' => match self.value {
                 0 => self.text(out, b"", b"(nil)"),
                 address => {
                     (self.letter, self.bits, self.is_alternative) = (b'x', 64, true);
@@ -230,21 +246,22 @@ impl Conversion {
                 }
             },
             b'n' => {
-                let (target, count) = (arguments.word() as *mut u8, out.length.to_le_bytes());
+                let (target, count) = (self.value as *mut u8, out.length.to_le_bytes());
                 // SAFETY: `Arguments` promises a variable of that size, and GPUs are little-endian.
                 unsafe { target.copy_from(count.as_ptr(), self.bits as usize / 8) };
             }
-            _ => return None,
+            _ => self.integer(out, self.value),
         }
-        Some(())
     }
 }
 
-/// Writes `format` with its `arguments`. Gives `None` at a conversion that it does not know.
-pub fn write(out: &mut Output, mut format: &[u8], arguments: &mut impl Arguments) -> Option<()> {
+/// Writes `format` with its `arguments`. Gives `None` at a conversion that it does not know, and
+/// if the format leaves out an argument's number or gives it for only some.
+pub fn write(out: &mut Output, mut format: &[u8], arguments: impl Arguments) -> Option<()> {
+    let mut reader = Reader::new(format, arguments);
     while let Some(&byte) = format.split_off_first() {
         match byte {
-            b'%' => Conversion::parse(&mut format, arguments)?.write(out, arguments)?,
+            b'%' => Conversion::parse(&mut format, &mut |request| reader.take(request))?.write(out),
             _ => out.put(byte),
         }
     }

@@ -14,6 +14,7 @@ unsafe extern "C" {
 }
 
 /// The same bits for every argument.
+#[derive(Clone)]
 struct Always(u64);
 
 // SAFETY: the one test with `%s` passes a C string, and none has `%n`.
@@ -33,13 +34,36 @@ fn check(format: &str, room: usize, bits: u64, host: impl Fn(*mut u8, *const c_c
     let expected = host(theirs.as_mut_ptr(), CString::new(format).unwrap().as_ptr());
     // SAFETY: the buffer is that long.
     let mut out = unsafe { Output::new(ours.as_mut_ptr(), room) };
-    write(&mut out, format.as_bytes(), &mut Always(bits)).unwrap();
+    write(&mut out, format.as_bytes(), Always(bits)).unwrap();
     let length = out.finish();
     assert_eq!(
         (String::from_utf8_lossy(&ours), length),
         (String::from_utf8_lossy(&theirs), expected as usize),
         "{format} of {bits:#x}"
     );
+}
+
+/// Values with the size of each, which must be the one that is asked for.
+#[derive(Clone)]
+struct Typed<'a>(&'a [(usize, u64)]);
+
+impl Typed<'_> {
+    fn next(&mut self, size: usize) -> u64 {
+        let &(passed, value) = self.0.split_off_first().unwrap();
+        assert_eq!(passed, size);
+        value
+    }
+}
+
+// SAFETY: its one test passes a C string for `%s`, and has no `%n`.
+unsafe impl Arguments for Typed<'_> {
+    fn int(&mut self) -> u32 {
+        self.next(4) as u32
+    }
+
+    fn word(&mut self) -> u64 {
+        self.next(8)
+    }
 }
 
 fn rooms() -> impl Strategy<Value = usize> {
@@ -73,7 +97,7 @@ proptest! {
 
     #[test]
     fn integers(
-        format in "<%[-+ #0]{0,3}([1-9][0-9]?)?(\\.[0-9]{0,2})?(hh|h|l|ll|z)?[diuoxX]%%>",
+        format in "<%[-+ #0]{0,3}([1-9][0-9]?)?(\\.[0-9]{0,2})?(hh|h|l|ll|z)?[diuoxXbB]%%>",
         (value, shift) in (any::<i64>(), 0..64u32),
         room in rooms(),
     ) {
@@ -95,6 +119,22 @@ proptest! {
     }
 
     #[test]
+    fn numbered_arguments(
+        parts in Just(vec!["%1$d", "%2$*1$.*4$f", "%3$-*4$s", "%%", "%5$#lx", "%4$03hd", "%3$.2s"]).prop_shuffle(),
+        (width, precision) in (-9..9, -2..9),
+    ) {
+        let (format, text) = (CString::new(parts.join("|")).unwrap(), c"text".as_ptr());
+        let (mut ours, mut theirs) = ([0; 200], [0; 200]);
+        // SAFETY: the buffer has the room, and the arguments are those of the format.
+        unsafe { snprintf(theirs.as_mut_ptr(), 200, format.as_ptr(), width, 2.5, text, precision, 1i64 << 40) };
+        let list = [(4, width as u64), (8, 2.5f64.to_bits()), (8, text as u64), (4, precision as u64), (8, 1 << 40)];
+        // SAFETY: the buffer is that long.
+        let mut out = unsafe { Output::new(ours.as_mut_ptr(), 200) };
+        write(&mut out, format.as_bytes(), Typed(&list)).unwrap();
+        prop_assert_eq!(String::from_utf8_lossy(&ours), String::from_utf8_lossy(&theirs));
+    }
+
+    #[test]
     fn texts(format in "%-?([1-9])?((\\.[0-9])?s|c|p)", text in "[a-z]{0,12}", room in rooms()) {
         let text = CString::new(text).unwrap();
         // SAFETY: the buffer has the room, and a C string serves each of these conversions.
@@ -104,11 +144,13 @@ proptest! {
 }
 
 #[test]
-fn an_unknown_conversion_is_refused() {
-    for conversion in ["", "ls", "Lf", "1$d", "y"] {
+fn an_unknown_conversion_or_an_argument_without_a_place_is_refused() {
+    for conversion in [
+        "", "ls", "lc", "Lf", "y", "m", "w32d", "0$d", "2$d", "1$d %d", "d %1$d", "1$*d",
+    ] {
         // SAFETY: nothing is written to no room.
         let mut out = unsafe { Output::new(core::ptr::null_mut(), 0) };
         let format = format!("%{conversion}");
-        assert_eq!(write(&mut out, format.as_bytes(), &mut Always(0)), None);
+        assert_eq!(write(&mut out, format.as_bytes(), Always(0)), None);
     }
 }

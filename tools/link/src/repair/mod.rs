@@ -13,6 +13,7 @@ mod lambda_numbers;
 mod lost_captures;
 mod math;
 mod object_arguments;
+mod printf_result;
 mod realloc;
 mod refusals;
 mod shared_locals;
@@ -89,6 +90,7 @@ pub fn run(
     })?;
     if options.vendor() == Vendor::Nvidia {
         object_arguments::repair(program);
+        printf_result::repair(program, runtime);
         wakeups::repair(program, runtime);
         // The back end emits a relaxed instruction for an atomic update of any ordering.
         program
