@@ -10,6 +10,8 @@ pub enum Attribute {
     Registers(SymbolIndex, u32),
     /// Of the function that the section is named after.
     Barriers(u32),
+    /// The most registers that this same kernel may have, with all that it calls.
+    RegisterLimit(u32),
     /// Says, of that same function, that its calls have no bound.
     UnboundedCalls,
 }
@@ -22,6 +24,7 @@ pub fn read(mut section: &[u8]) -> Vec<(Attribute, usize)> {
     const SIZED_FORMAT: u8 = 4;
     const FRAME_SIZE: u8 = 0x11;
     const MIN_STACK_SIZE: u8 = 0x12;
+    const MAXREG_COUNT: u8 = 0x1B;
     const CRS_STACK_SIZE: u8 = 0x1E;
     const REGCOUNT: u8 = 0x2F;
     const NUM_BARRIERS: u8 = 0x4C;
@@ -39,6 +42,8 @@ pub fn read(mut section: &[u8]) -> Vec<(Attribute, usize)> {
         let mut push = |attribute| attributes.push((attribute, whole - rest.len()));
         if code == NUM_BARRIERS {
             push(Attribute::Barriers(low.into()));
+        } else if code == MAXREG_COUNT {
+            push(Attribute::RegisterLimit(low.into()));
         } else if code == CRS_STACK_SIZE && payload == u32::MAX.to_le_bytes() {
             push(Attribute::UnboundedCalls);
         } else if let (&[symbol, value], []) = payload.as_chunks() {

@@ -10,6 +10,9 @@ pub struct CallGraph {
     /// Each function's name, and the bytes of its frame.
     pub functions: HashMap<Symbol, (String, u32)>,
     callees: HashMap<Symbol, Vec<Symbol>>,
+    /// The functions whose address is taken.
+    pub pointer_targets: Vec<Symbol>,
+    pub calls_pointers: bool,
 }
 
 /// What a kernel's calls take of the stack.
@@ -44,8 +47,12 @@ impl CallGraph {
             match list {
                 _ if function == 0 => list = other as i32,
                 CALLS => self.callees.entry(function).or_default().push(other),
-                ADDRESSES_TAKEN => of_prototype.entry(other).or_default().push(function),
+                ADDRESSES_TAKEN => {
+                    self.pointer_targets.push(function);
+                    of_prototype.entry(other).or_default().push(function);
+                }
                 INDIRECT_CALLS => {
+                    self.calls_pointers = true;
                     let targets = of_prototype.get(&other).into_iter().flatten();
                     self.callees.entry(function).or_default().extend(targets);
                 }

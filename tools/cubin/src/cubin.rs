@@ -1,11 +1,12 @@
 //! The ELF file that `ptxas` or `nvlink` writes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use object::elf::{EM_CUDA, FileHeader64, SHT_SYMTAB};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, ReadRef};
 
+use crate::alloca::allocating_functions;
 use crate::attributes::{self, Attribute};
 use crate::calls::{CallGraph, Calls};
 use crate::occupancy::{Block, Multiprocessor};
@@ -69,8 +70,12 @@ pub struct Cubin {
     pub units: Vec<String>,
     /// The kernels by name.
     pub kernels: BTreeMap<String, Resources>,
-    /// The most registers that any of its kernels and functions has.
-    pub most_registers: u32,
+    /// The most registers that any function has which is no kernel.
+    pub most_function_registers: u32,
+    /// The lowest limit that `ptxas` has set on the registers of a kernel and its callees.
+    pub register_limit: Option<u32>,
+    /// The functions that it uses and does not define.
+    pub imported_functions: BTreeSet<String>,
     graph: CallGraph,
     stack_fields: HashMap<String, StackFields>,
 }
@@ -101,8 +106,13 @@ impl Cubin {
             Ok(String::from_utf8_lossy(name).into_owned())
         };
         for (index, symbol) in symbols.enumerate() {
-            if symbol.st_other() & ENTRY != 0 && symbol.st_type() == object::elf::STT_FUNC {
+            if symbol.st_type() != object::elf::STT_FUNC {
+                continue;
+            }
+            if symbol.st_other() & ENTRY != 0 {
                 cubin.kernels.insert(name_of(index)?, Resources::default());
+            } else if symbol.is_undefined(LE) {
+                cubin.imported_functions.insert(name_of(index)?);
             }
         }
 
@@ -140,8 +150,15 @@ impl Cubin {
                                 .unbounded = field;
                         }
                         Attribute::Registers(symbol, count) => {
-                            cubin.most_registers = cubin.most_registers.max(count);
-                            cubin.update(&name_of(symbol)?, |it| it.registers = count);
+                            let most = &mut cubin.most_function_registers;
+                            match cubin.kernels.get_mut(&name_of(symbol)?) {
+                                Some(kernel) => kernel.registers = count,
+                                None => *most = count.max(*most),
+                            }
+                        }
+                        Attribute::RegisterLimit(limit) => {
+                            let lowest = cubin.register_limit.get_or_insert(limit);
+                            *lowest = limit.min(*lowest);
                         }
                         Attribute::Barriers(count) => cubin.update(owner, |it| it.barriers = count),
                     }
@@ -154,6 +171,35 @@ impl Cubin {
     /// The calls that `kernel` can make.
     pub fn calls_of(&self, kernel: &str) -> Calls<'_> {
         self.graph.calls_of(kernel)
+    }
+
+    /// The most registers that any of its kernels and functions has.
+    pub fn most_registers(&self) -> u32 {
+        let kernels = self.kernels.values().map(|kernel| kernel.registers);
+        kernels.fold(self.most_function_registers, u32::max)
+    }
+
+    /// Whether it has a call through a pointer.
+    pub fn calls_pointers(&self) -> bool {
+        self.graph.calls_pointers
+    }
+
+    /// Whether it defines a function whose address is taken.
+    pub fn has_pointer_targets(&self) -> bool {
+        let mut targets = self.graph.pointer_targets.iter();
+        targets.any(|target| self.graph.functions.contains_key(target))
+    }
+
+    /// The kernels that can reach an `alloca`, in any unit that has kept its PTX.
+    pub fn kernels_with_alloca(&self) -> HashSet<&str> {
+        let units = self.units.iter();
+        let allocating = Vec::from_iter(units.flat_map(|unit| allocating_functions(unit)));
+        let reaches = |kernel: &&str| {
+            let frames = self.calls_of(kernel).frames;
+            (allocating.iter()).any(|function| function == kernel || frames.contains_key(function))
+        };
+        let kernels = self.kernels.keys().map(String::as_str);
+        (kernels.filter(|kernel| !allocating.is_empty() && reaches(kernel))).collect()
     }
 
     /// Makes `image`, which this was read from, say that `kernel` needs a stack of `bytes`.

@@ -1,6 +1,7 @@
 //! What the kernels of a [`Cubin`] need of a GPU, and how many of their blocks a
 //! [`Multiprocessor`] holds.
 
+mod alloca;
 mod attributes;
 mod calls;
 mod cubin;

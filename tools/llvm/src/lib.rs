@@ -79,7 +79,7 @@ pub use builder::Builder;
 pub use cloning::Copies;
 pub use function::Function;
 pub use instruction::{Call, Callee, Instruction};
-pub use library::{load, on_fatal_error, set_options};
+pub use library::{address_in_library, load, on_fatal_error, set_options};
 pub use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
 pub use machine::Machine;
 pub use module::{Context, Module, Unrolling};

@@ -31,6 +31,11 @@ pub fn load(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// An address in the loaded LLVM's code, by which the system can tell its file.
+pub fn address_in_library() -> usize {
+    address_of("LLVMContextCreate")
+}
+
 pub(crate) fn address_of(name: &str) -> usize {
     let library = LIBRARY.get().expect("`load` comes before any other call");
     // SAFETY: the symbol is only taken for its address.

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 pub use devicertl_lower::digest as key;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -33,17 +34,28 @@ pub fn entry_in(
     name: &str,
     fill: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
+    sound_entry(folder, name, Path::exists, fill)
+}
+
+/// As [`entry_in`], but whatever lies under that name is made anew unless it `is_sound`.
+fn sound_entry(
+    folder: &Path,
+    name: &str,
+    is_sound: impl Fn(&Path) -> bool,
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
     let entry = folder.join(name);
-    if entry.exists() {
+    if is_sound(&entry) {
         return Ok(entry);
     }
     let _lock = lock(&folder.join(format!(".{name}.lock")))?;
-    if entry.exists() {
+    if is_sound(&entry) {
         return Ok(entry);
     }
+    let _ = remove(&entry);
     // The children of a killed process may still be writing to its draft, so ours gets a new name.
     let drafts = folder.join(format!(".{name}.drafts"));
-    let _ = fs::remove_dir_all(&drafts);
+    let _ = remove(&drafts);
     let draft = drafts.join(std::process::id().to_string());
     fs::create_dir_all(&draft).with_context(|| unusable(folder))?;
     let filled = fill(&draft).and_then(|()| Ok(fs::rename(&draft, &entry)?));
@@ -51,28 +63,42 @@ pub fn entry_in(
     filled.map(|()| entry)
 }
 
-/// A part of the user's cache whose entries go once they have not been used for a while.
+fn remove(path: &Path) -> std::io::Result<()> {
+    fs::remove_dir_all(path).or_else(|_| fs::remove_file(path))
+}
+
+/// A part of the user's cache whose entries go once they have not been used for a while. An entry
+/// is a folder of plain files, and is made anew if any of them has changed.
 pub struct Recent(PathBuf);
 
 impl Recent {
     const DAY: Duration = Duration::from_secs(24 * 60 * 60);
     const KEPT_DAYS: u32 = 7;
+    /// The file of an entry that holds the digest of the others.
+    const CHECKSUM: &str = "checksum";
 
     /// The part of that `name`. Once a day, opening it removes the old entries.
     pub fn open(name: &str) -> Result<Self> {
-        let folder = root()?.join(name);
-        let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
+        Self::open_in(root()?.join(name))
+    }
+
+    fn open_in(folder: PathBuf) -> Result<Self> {
+        let age = |path: &Path| {
+            path.symlink_metadata()
+                .ok()?
+                .modified()
+                .ok()?
+                .elapsed()
+                .ok()
+        };
         let stamp = folder.join(".pruned");
         if age(&stamp).is_none_or(|age| age > Self::DAY) {
             // Making the lock file anew also sets its time.
             let _lock = lock(&stamp)?;
-            for entry in fs::read_dir(&folder)? {
-                let path = entry?.path();
-                if age(&path) > Some(Self::DAY * Self::KEPT_DAYS) {
-                    // An entry leaves its name first, so that nobody finds half of it.
-                    let doomed = folder.join(".doomed");
-                    let _ = fs::remove_dir_all(&doomed).or_else(|_| fs::remove_file(&doomed));
-                    fs::rename(&path, doomed)?;
+            for entry in fs::read_dir(&folder)?.flatten() {
+                if age(&entry.path()) > Some(Self::DAY * Self::KEPT_DAYS) {
+                    // If a part of it stays, the checksum no longer fits.
+                    let _ = remove(&entry.path());
                 }
             }
         }
@@ -81,9 +107,28 @@ impl Recent {
 
     /// As [`entry_in`], and marks the entry as used.
     pub fn entry(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        let entry = entry_in(&self.0, name, fill)?;
-        File::open(&entry)?.set_modified(SystemTime::now())?;
-        Ok(entry)
+        let is_sound = |entry: &Path| {
+            // This comes first, so that no other process prunes an entry that was found sound.
+            let _ = File::open(entry).and_then(|entry| entry.set_modified(SystemTime::now()));
+            let recorded = fs::read_to_string(entry.join(Self::CHECKSUM));
+            recorded.is_ok_and(|sum| Self::checksum(name, entry).is_ok_and(|found| found == sum))
+        };
+        sound_entry(&self.0, name, is_sound, |draft| {
+            fill(draft)?;
+            let sum = Self::checksum(name, draft)?;
+            Ok(fs::write(draft.join(Self::CHECKSUM), sum)?)
+        })
+    }
+
+    fn checksum(name: &str, entry: &Path) -> Result<String> {
+        let mut files = BTreeMap::new();
+        for file in fs::read_dir(entry)? {
+            let file = file?;
+            if file.file_name() != Self::CHECKSUM {
+                files.insert(file.file_name(), fs::read(file.path())?);
+            }
+        }
+        Ok(key((name, files)))
     }
 }
 
@@ -110,7 +155,7 @@ pub fn newest(folder: &Path, key: &str, fill: impl FnOnce(&Path) -> Result<()>) 
         for entry in fs::read_dir(folder)? {
             let path = entry?.path();
             if !path.to_string_lossy().contains(key) {
-                fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path))?;
+                remove(&path)?;
             }
         }
         fill(draft)
@@ -133,6 +178,29 @@ mod tests {
         assert_eq!(fs::read_dir(cache.path()).unwrap().count(), 1, "the lock");
         let entry = entry_in(cache.path(), "x", |_| Ok(())).unwrap();
         assert_eq!(fs::read_dir(entry).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn an_entry_lasts_a_week_from_its_last_use_however_often_the_cache_is_pruned() {
+        let cache = tempfile::tempdir().unwrap();
+        let paths = || fs::read_dir(&cache).unwrap().map(|it| it.unwrap().path());
+        let mut fills = 0;
+        for day in 0..30 {
+            let store = Recent::open_in(cache.path().into()).unwrap();
+            let fill = |_: &Path| {
+                fills += 1;
+                Ok(())
+            };
+            store.entry("daily", fill).unwrap();
+            store.entry(&format!("day {day}"), |_| Ok(())).unwrap();
+            for file in paths().map(|path| File::open(path).unwrap()) {
+                let time = file.metadata().unwrap().modified().unwrap();
+                file.set_modified(time - Recent::DAY.mul_f32(1.01)).unwrap();
+            }
+        }
+        assert_eq!(fills, 1);
+        assert_eq!(paths().filter(|path| path.is_dir()).count(), 1 + 7);
+        assert_eq!(paths().filter(|path| path.is_file()).count(), 1 + 7);
     }
 
     #[test]

@@ -1,15 +1,19 @@
 //! The `devicertl` command as a user meets it: each test is a shell session in an empty folder.
 
 mod build_systems;
+mod cache;
 mod commands;
 mod fortran;
 mod guide;
 mod install;
 mod link_step;
 mod linking;
+mod machine_code;
 mod mpi;
 mod profile;
 mod running;
 mod rust;
+mod sass;
 mod session;
 mod shared_libraries;
+mod tool_failures;

@@ -3,7 +3,7 @@
 use crate::session::Session;
 
 /// Makes a crate `name` whose library is `source`.
-fn write_crate(session: &Session, name: &str, source: &str) {
+pub fn write_crate(session: &Session, name: &str, source: &str) {
     let manifest = format!(
         "[package]\nname = '{name}'\nedition = '2024'\n[workspace]\n[dependencies]\ndevicertl.path = '$CHECKOUT'"
     );

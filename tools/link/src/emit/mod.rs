@@ -1,7 +1,10 @@
 //! From units to the device image.
 
+mod cache;
 mod nvidia;
+mod registers;
 mod stack;
+mod tool;
 mod undefined;
 
 use std::collections::BTreeSet;
@@ -12,7 +15,8 @@ use std::process::Command;
 use anyhow::Result;
 use devicertl_llvm::{AddressSpace, Context, Linkage, Module};
 use devicertl_lower::ptx::for_ptxas;
-use devicertl_toolkit::{Clang, cache, map_in_parallel};
+use devicertl_toolkit::cubin::Cubin;
+use devicertl_toolkit::{Clang, map_in_parallel};
 
 use crate::inputs::Inputs;
 use crate::naming::describe;
@@ -20,16 +24,10 @@ use crate::options::Options;
 use crate::runtime::Runtime;
 use crate::split::Unit;
 use crate::{fault, specialise};
-
-// The files of a unit's cache entry.
-const CODE: &str = "code";
-const TEXT: &str = "text";
-const NOTES: &str = "notes";
-/// The variables of the runtime that the unit uses, and leaves to one more unit to define.
-const STATE: &str = "state";
+use cache::{CODE, Cache, MESSAGES, NOTES, STATE, TEXT};
 
 /// What becomes of a unit.
-#[derive(Clone, Copy, PartialEq, Hash)]
+#[derive(Clone, Copy, PartialEq)]
 enum Product {
     /// NVIDIA's machine code, which `nvlink` joins.
     Cubin,
@@ -37,57 +35,83 @@ enum Product {
     Bitcode,
 }
 
-pub fn image(units: &[Unit], runtime: &[u8], inputs: &Inputs, options: &Options) -> Result<()> {
-    let product = match options.makes_cubin() {
-        true => Product::Cubin,
-        false => Product::Bitcode,
-    };
-    let mut programs = vec![std::env::current_exe()?];
-    if product == Product::Cubin {
-        programs.push(nvidia::tool(options, "ptxas")?);
+impl Product {
+    fn of(options: &Options) -> Self {
+        match options.makes_cubin() {
+            true => Self::Cubin,
+            false => Self::Bitcode,
+        }
     }
-    let versions = programs
-        .iter()
-        .map(|path| Ok((path, path.metadata()?.modified()?)));
-    let versions = versions.collect::<Result<Vec<_>>>()?;
-    let settings = (
-        options.release,
-        &options.arch,
-        &options.features,
-        &options.llvm,
-        &options.ptxas,
-    );
-    let tools = cache::key((versions, runtime, product, settings));
+}
 
-    let store = cache::Recent::open("kernels")?;
-    let entry_of = |unit: &Unit| {
-        let key = cache::key((&tools, &unit.identity, &unit.exports, &unit.imports));
+/// A unit, and the cache entry with its files.
+type Compiled<'a> = (&'a Unit, PathBuf);
+
+pub fn image(units: &[Unit], runtime: &[u8], inputs: &Inputs, options: &Options) -> Result<()> {
+    let cache = Cache::open(runtime, inputs, options)?;
+    let entry_of = |unit: &Unit, register_limit| {
         fault::working_on(&title(unit), || {
-            store.entry(&key, |folder| {
-                compile(unit, runtime, inputs, options, product, folder)
+            cache.entry(unit, register_limit, |folder| {
+                compile(unit, runtime, inputs, options, register_limit, folder)
             })
         })
     };
-    let mut entries = map_in_parallel(units, None, entry_of)
-        .into_iter()
-        .collect::<Result<Vec<_>>>()?;
+    let mut compiled = Vec::new();
     let mut state = BTreeSet::new();
-    for (unit, entry) in units.iter().zip(&entries) {
-        publish(unit, entry, options, product)?;
-        state.extend(
-            fs::read_to_string(entry.join(STATE))?
-                .lines()
-                .map(str::to_owned),
-        );
+    let entries = map_in_parallel(units, None, |unit| entry_of(unit, None));
+    for (unit, entry) in units.iter().zip(entries) {
+        let entry = entry?;
+        let variables = fs::read_to_string(entry.join(STATE))?;
+        state.extend(variables.lines().map(str::to_owned));
+        compiled.push((unit, entry));
     }
-    if !state.is_empty() {
-        entries.push(entry_of(&Unit::defining(state))?);
+    let state = Unit::defining(state);
+    if !state.exports.is_empty() {
+        compiled.push((&state, entry_of(&state, None)?));
     }
-    let code: Vec<_> = entries.iter().map(|entry| entry.join(CODE)).collect();
-    match product {
+    let mut linked = link(&compiled, inputs, options);
+    // Only `nvlink` knows which functions a pointer can lead to, so none is slowed unless it objects.
+    if linked.is_err()
+        && Product::of(options) == Product::Cubin
+        && limit_registers(&mut compiled, inputs, entry_of)?
+    {
+        linked = link(&compiled, inputs, options);
+    }
+    for (unit, entry) in &compiled[..units.len()] {
+        publish(unit, entry, options)?;
+    }
+    linked
+}
+
+fn link(compiled: &[Compiled], inputs: &Inputs, options: &Options) -> Result<()> {
+    let code = Vec::from_iter(compiled.iter().map(|(_, entry)| entry.join(CODE)));
+    match Product::of(options) {
         Product::Cubin => nvidia::link(&code, &inputs.foreign.files, options),
         Product::Bitcode => link_bitcode(&code, inputs, options),
     }
+}
+
+/// Compiles those units again whose functions need too many [registers]. True if there were any.
+fn limit_registers(
+    compiled: &mut [Compiled],
+    inputs: &Inputs,
+    entry_of: impl Fn(&Unit, Option<u32>) -> Result<PathBuf>,
+) -> Result<bool> {
+    let read = |path: &Path| anyhow::Ok(Cubin::parse(&*fs::read(path)?)?);
+    let own = compiled.iter().map(|(_, entry)| read(&entry.join(CODE)));
+    let own = own.collect::<Result<Vec<_>>>()?;
+    let foreign = inputs.foreign.files.iter();
+    let foreign = Vec::from_iter(foreign.filter_map(|path| read(path).ok()));
+    let Some(limit) = registers::limit_of_program(own.iter().chain(&foreign)) else {
+        return Ok(false);
+    };
+    let mut is_changed = false;
+    for ((unit, entry), cubin) in compiled.iter_mut().zip(&own) {
+        if registers::exceeds(unit, cubin, limit) {
+            (*entry, is_changed) = (entry_of(unit, Some(limit))?, true);
+        }
+    }
+    Ok(is_changed)
 }
 
 fn title(unit: &Unit) -> String {
@@ -100,12 +124,12 @@ fn compile(
     runtime: &[u8],
     inputs: &Inputs,
     options: &Options,
-    product: Product,
+    register_limit: Option<u32>,
     folder: &Path,
 ) -> Result<()> {
     let context = Context::new();
     let runtime = Runtime::new(&context, runtime)?;
-    let (module, notes) = specialise::run(unit, &runtime, options)?;
+    let (module, mut notes) = specialise::run(unit, &runtime, options)?;
     if !inputs.foreign.is_opaque {
         undefined::check(&module, unit, &inputs.refusals)?;
     }
@@ -113,13 +137,17 @@ fn compile(
         folder.join(STATE),
         give_up_state(&module, unit, &runtime).join("\n"),
     )?;
+    notes.extend(register_limit.map(|limit| {
+        format!("at most {limit} registers, since a kernel with that limit may call its functions")
+    }));
     fs::write(folder.join(NOTES), notes.join("\n"))?;
-    match product {
+    match Product::of(options) {
         Product::Cubin => {
-            let settings = nvidia::Settings::of(&module);
+            let settings = nvidia::Settings::of(&module, register_limit, options);
             let ptx = for_ptxas(&module.into_assembly(&options.machine()?)?);
-            let ptx = nvidia::assemble(ptx, &settings, &folder.join(CODE), options)?;
-            Ok(fs::write(folder.join(TEXT), ptx)?)
+            let assembled = nvidia::assemble(&ptx, &settings, &folder.join(CODE), options)?;
+            fs::write(folder.join(MESSAGES), assembled.messages)?;
+            Ok(fs::write(folder.join(TEXT), assembled.ptx)?)
         }
         Product::Bitcode => {
             fs::write(folder.join(TEXT), module.to_string())?;
@@ -144,8 +172,12 @@ fn give_up_state(module: &Module<'_>, unit: &Unit, runtime: &Runtime<'_>) -> Vec
     variables.iter().map(|variable| variable.name()).collect()
 }
 
-/// Prints the unit's notes and keeps its text, if the options ask for that.
-fn publish(unit: &Unit, entry: &Path, options: &Options, product: Product) -> Result<()> {
+/// Prints what `ptxas` said of the unit. Prints its notes and keeps its text, if the options ask for that.
+fn publish(unit: &Unit, entry: &Path, options: &Options) -> Result<()> {
+    let product = Product::of(options);
+    if product == Product::Cubin {
+        eprint!("{}", fs::read_to_string(entry.join(MESSAGES))?);
+    }
     if options.explains {
         for note in fs::read_to_string(entry.join(NOTES))?.lines() {
             eprintln!("devicertl: {} ({}): {note}", title(unit), options.arch);
@@ -157,7 +189,7 @@ fn publish(unit: &Unit, entry: &Path, options: &Options, product: Product) -> Re
             name if name.len() > 200 => format!(
                 "{}_{}",
                 &name[..name.floor_char_boundary(180)],
-                cache::key(name)
+                devicertl_toolkit::cache::key(name)
             ),
             name => name.to_owned(),
         };
@@ -195,15 +227,6 @@ fn link_bitcode(units: &[PathBuf], inputs: &Inputs, options: &Options) -> Result
         .args(&inputs.foreign.files);
     // The back end may call the runtime's C library.
     lld.arg(options.find(devicertl_toolkit::Runtime::ARCHIVE)?);
-    run_tool(lld.arg("-o").arg(&options.output))
-}
-
-/// Runs a vendor's tool, whose warnings and errors go straight to the user.
-fn run_tool(command: &mut Command) -> Result<()> {
-    let name = Path::new(command.get_program())
-        .file_name()
-        .unwrap_or_default()
-        .to_owned();
-    anyhow::ensure!(command.status()?.success(), "{} failed", name.display());
+    eprint!("{}", tool::run(lld.arg("-o").arg(&options.output))?);
     Ok(())
 }

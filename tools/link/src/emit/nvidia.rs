@@ -1,5 +1,6 @@
 //! NVIDIA's assembler and linker.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,12 +10,14 @@ use devicertl_llvm::{Function, Module};
 use devicertl_toolkit::cubin::Cubin;
 use devicertl_toolkit::{Kernel, PTXAS_ATTRIBUTE, decode_ptxas_flags};
 
-use super::{run_tool, stack};
+use super::tool::{self, Failure};
+use super::{registers, stack};
 use crate::options::Options;
 use crate::runtime::is_from_library;
 use crate::tune::math_calls::is_from_libdevice;
 
 const THREAD_BOUND: &str = ".maxntid";
+const RESIDENT_BLOCKS: &str = ".minnctapersm";
 const MOST_REGISTERS: u32 = 255;
 const BLOCK_REGISTERS: u32 = 64 << 10;
 /// A block gets its registers in these steps: for each thread, and for four warps at a time.
@@ -26,13 +29,17 @@ const REGISTERS_FOR_LIBRARY: u32 = 64;
 /// What `ptxas` is told about a unit, beside its text.
 pub struct Settings {
     /// The user's.
-    flags: Vec<String>,
+    flags: Vec<OsString>,
+    /// Whether its kernel is a target region, whose thread bound is the compiler's and not the user's.
+    is_target_region: bool,
     /// Whether it has a kernel, and all other functions are the runtime's or libdevice's.
-    calls_only_library: bool,
+    has_only_library: bool,
+    /// The most registers that its functions may need, for the sake of kernels in other units.
+    register_limit: Option<u32>,
 }
 
 impl Settings {
-    pub fn of(module: &Module<'_>) -> Self {
+    pub fn of(module: &Module<'_>, register_limit: Option<u32>, options: &Options) -> Self {
         let (kernels, others): (Vec<_>, Vec<_>) =
             (module.definitions().into_iter()).partition(|each| each.is_kernel());
         let is_library = |&each: &Function| is_from_library(each) || is_from_libdevice(each);
@@ -43,9 +50,16 @@ impl Settings {
             &kernels
         };
         let text = owners.iter().find_map(|each| each.text(PTXAS_ATTRIBUTE));
+        let compiled_with = text.iter().flat_map(|text| decode_ptxas_flags(text));
         Self {
-            flags: text.map_or(Vec::new(), |text| decode_ptxas_flags(&text)),
-            calls_only_library: !kernels.is_empty() && others.iter().all(is_library),
+            flags: (compiled_with.map(OsString::from))
+                .chain(options.ptxas.iter().cloned())
+                .collect(),
+            is_target_region: kernels
+                .iter()
+                .any(|each| each.name().starts_with(Kernel::PREFIX)),
+            has_only_library: !kernels.is_empty() && others.iter().all(is_library),
+            register_limit,
         }
     }
 }
@@ -69,69 +83,132 @@ fn protect(line: &str) -> String {
     }
 }
 
-/// Makes the cubin for `ptx`, and gives the text that it keeps for the simulator.
+/// The outcome of a run of `ptxas`.
+pub struct Assembled {
+    /// The text that the cubin keeps for the simulator.
+    pub ptx: String,
+    /// Its warnings, and what `-v` asks for.
+    pub messages: String,
+    cubin: Cubin,
+}
+
+/// Makes the cubin for `ptx` at `path`.
 ///
 /// Told the size of a block, `ptxas` takes all the registers that one such block could have, which
 /// costs occupancy. So the bound stays only if a block would not fit without it, or if the user has
 /// asked for a number of resident blocks.
 pub fn assemble(
-    ptx: String,
+    ptx: &str,
     settings: &Settings,
-    cubin: &Path,
+    path: &Path,
     options: &Options,
-) -> Result<String> {
-    let bound = ptx.lines().find(|line| line.starts_with(THREAD_BOUND));
-    let threads = bound.and_then(|line| line[THREAD_BOUND.len()..].trim().parse::<u32>().ok());
-    let is_optional =
-        ptx.contains(&format!(".entry {}", Kernel::PREFIX)) && !ptx.contains(".minnctapersm");
-    if let (Some(bound), Some(threads), true) = (bound, threads, is_optional) {
-        let unbound = ptx.replacen(bound, "", 1);
-        spare_registers(&unbound, settings, cubin, options)?;
-        // Other units' functions, which only the final link sees, may take any number.
-        let registers = match ptx.contains(".callprototype") || ptx.contains(".extern .func") {
+) -> Result<Assembled> {
+    let threads = directive(ptx, THREAD_BOUND);
+    let blocks = directive(ptx, RESIDENT_BLOCKS);
+    let Some((bound, threads)) = threads else {
+        return spare_registers(ptx, settings, path, options);
+    };
+    let resident = threads.next_multiple_of(THREAD_GRANULE) * blocks.map_or(1, |(_, count)| count);
+    let allowed = BLOCK_REGISTERS / resident.max(1) / REGISTER_GRANULE * REGISTER_GRANULE;
+    if settings.is_target_region && blocks.is_none() {
+        let unbound = spare_registers(&ptx.replacen(bound, "", 1), settings, path, options)?;
+        let cubin = &unbound.cubin;
+        // The functions of other units and of the driver may take any number.
+        let registers = match cubin.calls_pointers() || !cubin.imported_functions.is_empty() {
             true => MOST_REGISTERS,
-            false => most_registers(cubin)?,
+            false => cubin.most_registers(),
         };
-        if registers.next_multiple_of(REGISTER_GRANULE) * threads.next_multiple_of(THREAD_GRANULE)
-            <= BLOCK_REGISTERS
-        {
+        if registers <= allowed {
             return Ok(unbound);
         }
     }
-    spare_registers(&ptx, settings, cubin, options)?;
-    Ok(ptx)
+    spare_registers(ptx, settings, path, options).or_else(|error| {
+        // `ptxas` fits a direct callee to the bound, but refuses one that is called through a pointer.
+        let limit = settings
+            .register_limit
+            .map_or(allowed, |limit| limit.min(allowed));
+        match error.is::<Failure>() && allowed < MOST_REGISTERS {
+            true => run_ptxas(
+                ptx,
+                &with_register_limit(&settings.flags, limit),
+                path,
+                options,
+            ),
+            false => Err(error),
+        }
+    })
+}
+
+/// The line with the kernel's directive of that `name`, and the product of its numbers.
+fn directive<'a>(ptx: &'a str, name: &str) -> Option<(&'a str, u32)> {
+    let line = ptx.lines().find(|line| line.starts_with(name))?;
+    let numbers = line[name.len()..]
+        .split(',')
+        .map(|number| number.trim().parse::<u32>().ok());
+    Some((line, numbers.product::<Option<u32>>()?))
 }
 
 /// Runs `ptxas`. A kernel gets the registers of its greediest callee, even of one that only prints
 /// an error. So if that is the library's, it runs again with a limit that the kernel itself meets.
-fn spare_registers(ptx: &str, settings: &Settings, cubin: &Path, options: &Options) -> Result<()> {
+fn spare_registers(
+    ptx: &str,
+    settings: &Settings,
+    path: &Path,
+    options: &Options,
+) -> Result<Assembled> {
     let flags = &settings.flags;
-    run_ptxas(ptx, flags, cubin, options)?;
-    let given = options.ptxas.iter().filter_map(|flag| flag.to_str());
-    let mut given = given.chain(flags.iter().map(String::as_str));
-    let is_users_choice =
-        ptx.contains(".minnctapersm") || given.any(|flag| flag.contains("maxrregcount"));
-    if !settings.calls_only_library || is_users_choice {
-        return Ok(());
+    if let Some(limit) = settings.register_limit {
+        return run_ptxas(ptx, &with_register_limit(flags, limit), path, options);
     }
-    let made = Cubin::parse(&*fs::read(cubin)?)?;
-    let own = made.kernels.values().map(|kernel| kernel.registers);
+    let first = run_ptxas(ptx, flags, path, options)?;
+    let is_users_choice = ptx.contains(RESIDENT_BLOCKS) || flags.iter().any(limits_registers);
+    let own = first.cubin.kernels.values().map(|kernel| kernel.registers);
     let limit = own.fold(REGISTERS_FOR_LIBRARY, u32::max);
     let limit = limit.next_multiple_of(REGISTER_GRANULE);
-    if made.most_registers > limit {
-        let flags = [flags.as_slice(), &[format!("-maxrregcount={limit}")]].concat();
-        run_ptxas(ptx, &flags, cubin, options)?;
+    // The limit would also hold for the user's functions that it reaches in other units.
+    let calls_only_library =
+        settings.has_only_library && !registers::calls_other_units(&first.cubin);
+    match calls_only_library && !is_users_choice && first.cubin.most_registers() > limit {
+        true => run_ptxas(ptx, &with_register_limit(flags, limit), path, options),
+        false => Ok(first),
     }
-    Ok(())
 }
 
-/// The registers of the function of `cubin` that has the most.
-fn most_registers(cubin: &Path) -> Result<u32> {
-    Ok(Cubin::parse(&*fs::read(cubin)?)?.most_registers)
+fn limits_registers(flag: &OsString) -> bool {
+    let flag = flag.to_string_lossy();
+    flag.trim_start_matches('-').starts_with("maxrregcount")
 }
 
-fn run_ptxas(ptx: &str, flags: &[String], cubin: &Path, options: &Options) -> Result<()> {
-    let source = cubin.with_extension("ptx");
+/// `flags` with `limit` in place of the user's, since `ptxas` warns of two.
+fn with_register_limit(flags: &[OsString], limit: u32) -> Vec<OsString> {
+    let (mut kept, mut flags) = (Vec::new(), flags.iter());
+    while let Some(flag) = flags.next() {
+        if !limits_registers(flag) {
+            kept.push(flag.clone());
+        } else if flag.to_string_lossy().ends_with("maxrregcount") {
+            flags.next();
+        }
+    }
+    kept.push(format!("-maxrregcount={limit}").into());
+    kept
+}
+
+/// Adds to the messages of `ptxas` the lines of `ptx` that they are about, since the file is gone.
+fn quote_lines(messages: &str, source: &Path, ptx: &str) -> String {
+    let mut quoted = String::new();
+    for message in messages.replace(&*source.to_string_lossy(), "PTX").lines() {
+        quoted += &format!("{message}\n");
+        let place = message.split_once("PTX, line ");
+        let number = place.and_then(|(_, rest)| rest.split(';').next()?.parse::<usize>().ok());
+        if let Some(line) = number.and_then(|number| ptx.lines().nth(number.checked_sub(1)?)) {
+            quoted += &format!("    {}\n", line.trim());
+        }
+    }
+    quoted
+}
+
+fn run_ptxas(ptx: &str, flags: &[OsString], path: &Path, options: &Options) -> Result<Assembled> {
+    let source = path.with_extension("ptx");
     fs::write(&source, String::from_iter(ptx.lines().map(protect)))?;
 
     let has_debug_information = ptx
@@ -145,10 +222,19 @@ fn run_ptxas(ptx: &str, flags: &[String], cubin: &Path, options: &Options) -> Re
     ptxas
         .args(["-m64", "-c", "--gpu-name", &options.arch])
         .args(level)
-        .args(flags)
-        .args(&options.ptxas);
-    run_tool(ptxas.arg(&source).arg("-o").arg(cubin))?;
-    Ok(fs::remove_file(source)?)
+        .args(flags);
+    let messages = tool::run(ptxas.arg(&source).arg("-o").arg(path)).map_err(|mut error| {
+        if let Some(Failure { messages, .. }) = error.downcast_mut() {
+            *messages = quote_lines(messages, &source, ptx);
+        }
+        error
+    })?;
+    fs::remove_file(&source)?;
+    Ok(Assembled {
+        ptx: ptx.to_owned(),
+        messages: quote_lines(&messages, &source, ptx),
+        cubin: Cubin::parse(&*fs::read(path)?)?,
+    })
 }
 
 pub fn link(cubins: &[PathBuf], foreign: &[PathBuf], options: &Options) -> Result<()> {
@@ -170,6 +256,6 @@ pub fn link(cubins: &[PathBuf], foreign: &[PathBuf], options: &Options) -> Resul
         nvlink.arg(name);
     }
     nvlink.arg("--suppress-stack-size-warning");
-    run_tool(nvlink.arg("-o").arg(&options.output))?;
+    eprint!("{}", tool::run(nvlink.arg("-o").arg(&options.output))?);
     stack::provide(&options.output)
 }

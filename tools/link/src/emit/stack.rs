@@ -24,16 +24,10 @@ const ALIGNMENT: u32 = 16;
 pub fn provide(path: &Path) -> Result<()> {
     let mut image = std::fs::read(path)?;
     let cubin = Cubin::parse(&*image)?;
-    let allocating: Vec<_> = (cubin.units.iter())
-        .filter(|unit| {
-            unit.lines()
-                .any(|line| line.trim_start().starts_with("alloca."))
-        })
-        .collect();
+    let with_alloca = cubin.kernels_with_alloca();
     let mut provided = Vec::new();
     for (name, resources) in &cubin.kernels {
-        let is_its_own = |unit: &&String| unit.contains(&format!(".entry {name}("));
-        if resources.stack_bytes.is_none() || allocating.iter().any(is_its_own) {
+        if resources.stack_bytes.is_none() || with_alloca.contains(name.as_str()) {
             let calls = cubin.calls_of(name);
             let allowance = (calls.cycle_bytes.saturating_mul(ROUNDS))
                 .clamp(LEAST_ALLOWANCE_BYTES, MOST_ALLOWANCE_BYTES);
