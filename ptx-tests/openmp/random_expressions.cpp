@@ -84,6 +84,7 @@ __attribute__((always_inline)) inline T expression(const T *variables) {
     case 13: case 14: case 15: return larger(a, b);
     case 16: case 17: case 18: return smaller(a, b);
     case 19: return negated(a);
+    default: break;
     }
     if constexpr (std::is_floating_point_v<T>)
       return float_operation<choice>(a, b, c);

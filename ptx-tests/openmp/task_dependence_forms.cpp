@@ -1,5 +1,4 @@
-// Every kind of dependence. Iterators and depend objects put their lists in
-// alloca's memory, which ptxas misaligns unless the link step prevents it.
+// Every kind of dependence, with iterators and depend objects.
 // COMPILER: cc
 #include "device_check.h"
 #include "launch.h"
