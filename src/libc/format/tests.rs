@@ -121,12 +121,12 @@ proptest! {
     #[test]
     fn numbered_arguments(
         parts in Just(vec!["%1$d", "%2$*1$.*4$f", "%3$-*4$s", "%%", "%5$#lx", "%4$03hd", "%3$.2s"]).prop_shuffle(),
-        (width, precision) in (-9..9, -2..9),
+        (width, precision) in (-9..9i32, -2..9i32),
     ) {
         let (format, text) = (CString::new(parts.join("|")).unwrap(), c"text".as_ptr());
         let (mut ours, mut theirs) = ([0; 200], [0; 200]);
         // SAFETY: the buffer has the room, and the arguments are those of the format.
-        unsafe { snprintf(theirs.as_mut_ptr(), 200, format.as_ptr(), width, 2.5, text, precision, 1i64 << 40) };
+        unsafe { snprintf(theirs.as_mut_ptr(), 200, format.as_ptr(), width, 2.5f64, text, precision, 1i64 << 40) };
         let list = [(4, width as u64), (8, 2.5f64.to_bits()), (8, text as u64), (4, precision as u64), (8, 1 << 40)];
         // SAFETY: the buffer is that long.
         let mut out = unsafe { Output::new(ours.as_mut_ptr(), 200) };

@@ -37,36 +37,79 @@ pub fn version_feature(arch: &str) -> Result<String> {
 
 /// `ptx` without the forms that `ptxas` 13.0 compiles wrongly.
 pub fn for_ptxas(ptx: &str) -> String {
-    let ptx = hide_negated_bounds(ptx);
-    let rewrite = |line| separate_extremum(line).map_or_else(|| align_alloca(line), Cow::Owned);
-    ptx.split_inclusive('\n').map(rewrite).collect()
+    // Each function numbers its registers afresh.
+    let functions = ptx.split_inclusive("\n}");
+    let functions = functions.map(|function| separate_extrema(&hide_negated_bounds(function)));
+    let ptx = String::from_iter(functions);
+    ptx.split_inclusive('\n').map(align_alloca).collect()
 }
 
-/// A signed `min` or `max` of two registers, followed by a copy that keeps it apart from the next.
+/// `function` with a copy after each signed `min` or `max` that must stay apart from the next.
 ///
 /// From sm_90 on, `ptxas` merges two of them into `VIMNMX3`, and loses a negation of the first one's
 /// second operand. It finds negations by its own algebra, as in `x - (y + x)`, so they cannot all be
-/// hidden. It sees through this copy only after it has merged, so the copy of 32 bits costs nothing.
+/// hidden. It sees through the copy only after it has merged, so that of 32 bits takes no instruction.
 /// Older targets get it too, since the driver may compile their PTX for a newer GPU.
-fn separate_extremum(line: &str) -> Option<String> {
-    let (operation, _) = line.trim_start().split_once('.')?;
-    if !matches!(operation, "min" | "max") {
-        return None;
-    }
-    let [opcode, result, _, second] = words(line)[..] else {
-        return None;
-    };
-    let copy = match opcode.split('.').find(|part| part.starts_with('s'))? {
-        _ if second.parse::<i64>().is_ok() => return None,
-        "s32" => format!(
-            ".reg .b16 %low, %high; mov.b32 {{%low, %high}}, {result}; mov.b32 {result}, {{%low, %high}};"
-        ),
-        "s16" => {
-            format!(".reg .b32 %wide; cvt.s32.s16 %wide, {result}; cvt.u16.u32 {result}, %wide;")
+fn separate_extrema(function: &str) -> String {
+    let code = Vec::from_iter(function.lines().map(words));
+    let arguments = kernel_arguments(function, &code);
+    // A choice may become a `min`, and a value that is moved or stored may reach one.
+    let may_merge = BTreeSet::from_iter(code.iter().flat_map(|words| {
+        let mut unguarded = words
+            .iter()
+            .copied()
+            .skip_while(|word| word.starts_with('@'));
+        let operation = unguarded.next().and_then(|opcode| opcode.split('.').next());
+        let hands_on = matches!(
+            operation,
+            Some("min" | "max" | "selp" | "slct" | "mov" | "st")
+        );
+        let operands = unguarded.skip(1).filter(move |_| hands_on);
+        operands.map(|operand| operand.trim_matches(['{', '}']))
+    }));
+    let copy_after = |line: &str| {
+        let [opcode, result, _, second] = words(line)[..] else {
+            return None;
+        };
+        let modifiers = (opcode.strip_prefix("min.")).or_else(|| opcode.strip_prefix("max."))?;
+        let may_be_negation = second.parse::<i64>().is_err() && !arguments.contains(second);
+        match modifiers.split('.').find(|part| part.starts_with('s'))? {
+            _ if !may_be_negation || !may_merge.contains(result) => None,
+            "s32" => Some(format!(
+                "\t{{ .reg .b16 %low, %high; mov.b32 {{%low, %high}}, {result}; mov.b32 {result}, {{%low, %high}}; }}\n"
+            )),
+            "s16" => Some(format!(
+                "\t{{ .reg .b32 %wide; cvt.s32.s16 %wide, {result}; cvt.u16.u32 {result}, %wide; }}\n"
+            )),
+            _ => None,
         }
-        _ => return None,
     };
-    Some(format!("{line}\t{{ {copy} }}\n"))
+    let lines = function.split_inclusive('\n');
+    lines
+        .map(|line| line.to_owned() + &copy_after(line).unwrap_or_default())
+        .collect()
+}
+
+/// The registers that only ever hold an argument of the kernel `function`, at any width. The argument
+/// of another function is whatever `ptxas` finds after inlining.
+fn kernel_arguments<'a>(function: &str, code: &[Vec<&'a str>]) -> BTreeSet<&'a str> {
+    let (mut arguments, mut others) = (BTreeSet::new(), BTreeSet::new());
+    if function.contains(".entry ") {
+        for words in code {
+            match words[..] {
+                [opcode, result, source]
+                    if opcode.starts_with("ld.param.") && source.contains("_param_")
+                        || opcode.starts_with("cvt.") && arguments.contains(source) =>
+                {
+                    arguments.insert(result)
+                }
+                [guard, _, result, ..] if guard.starts_with('@') => others.insert(result),
+                [_, result, ..] => others.insert(result),
+                _ => false,
+            };
+        }
+    }
+    &arguments - &others
 }
 
 /// `ptxas` merges accesses to such memory as if it were aligned to 16 bytes, whatever was asked for.
@@ -84,16 +127,11 @@ fn align_alloca(line: &str) -> Cow<'_, str> {
     }
 }
 
-/// `ptx` with each integer negation that a comparison may read written as `not` and `add`.
+/// `function` with each integer negation that a comparison may read written as `not` and `add`.
 ///
 /// `ptxas` drops the sign when it unrolls a loop that counts down to a negated value, as in
 /// `for (k = r; k > -r; k--)`, and the loop then ends early.
-fn hide_negated_bounds(ptx: &str) -> String {
-    // Each function numbers its registers afresh.
-    ptx.split_inclusive("\n}").map(hide_in_function).collect()
-}
-
-fn hide_in_function(function: &str) -> String {
+fn hide_negated_bounds(function: &str) -> String {
     let reads = function.lines().map(words).filter(|words| {
         let is = |start| {
             words
@@ -138,15 +176,31 @@ mod tests {
     }
 
     #[test]
-    fn only_a_signed_extremum_of_narrow_registers_is_copied() {
-        let is_copied = |line: &str| super::separate_extremum(line).is_some();
+    fn only_a_signed_extremum_that_may_merge_and_may_read_a_negation_is_copied() {
+        let is_copied = |header: &str, opcode: &str, second: &str, user: &str| {
+            let ptx = format!(
+                "{header} f(\n{{\nld.param.b64 %rd1, [f_param_0];\ncvt.u32.u64 %r1, %rd1;\n\
+                 {opcode} %r4, %r3, {second};\n{user};\n}}"
+            );
+            super::for_ptxas(&ptx) != ptx
+        };
+        let outer = "max.s32 %r5, %r4, %r3";
         for opcode in ["max.s32", "min.s16", "max.relu.s32", "min.s32.relu"] {
-            assert!(is_copied(&format!("\t{opcode} \t%r1, %r2, %r3;\n")));
-            assert!(!is_copied(&format!("\t{opcode} \t%r1, %r2, -7;\n")));
+            assert!(is_copied(".entry", opcode, "%r2", outer));
+            assert!(!is_copied(".entry", opcode, "-7", outer));
         }
         for opcode in ["max.u32", "min.s64", "max.f32", "max.s16x2", "add.s32"] {
-            assert!(!is_copied(&format!("\t{opcode} \t%r1, %r2, %r3;\n")));
+            assert!(!is_copied(".entry", opcode, "%r2", outer));
         }
+        assert!(!is_copied(".entry", "max.s32", "%r1", outer));
+        assert!(is_copied(".func", "max.s32", "%r1", outer));
+        assert!(is_copied(".entry", "max.s32", "%r1", "mov.b32 %r1, %r4"));
+        assert!(!is_copied(
+            ".entry",
+            "max.s32",
+            "%r2",
+            "setp.lt.s32 %p1, %r4, 3"
+        ));
     }
 
     #[test]
@@ -155,7 +209,7 @@ mod tests {
             "\tneg.s32 \t%r3, %r1;\n\tneg.f32 \t%r4, %r1;\n\tsetp.gt.f32 \t%p1, %r4, %r1;\n";
         let end = "\tsetp.gt.s64 \t%p1, %rd3, %rd2;\n}\n{\n\tneg.s64 \t%rd2, %rd1;\n}\n";
         assert_eq!(
-            super::hide_negated_bounds(&format!("{{\n{others}\tneg.s64 \t%rd2, %rd1;\n{end}")),
+            super::for_ptxas(&format!("{{\n{others}\tneg.s64 \t%rd2, %rd1;\n{end}")),
             format!("{{\n{others}\tnot.b64 \t%rd2, %rd1;\n\tadd.s64 \t%rd2, %rd2, 1;\n{end}")
         );
     }

@@ -14,34 +14,28 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::kernels::flow::Flow;
 
 /// The atomic writes that can run in the same kernel as a spin, in the module's order. Only the
-/// reads and writes of the functions that are `in_scope` count.
+/// reads and writes that are `in_scope` count.
 pub fn wake_sites<'m>(
     module: &'m Module<'_>,
-    in_scope: impl Fn(Function<'m>) -> bool,
+    in_scope: impl Fn(Instruction<'m>) -> bool,
 ) -> Vec<Instruction<'m>> {
-    let mut functions = module.definitions();
+    let functions = module.definitions();
+    let (mut reads, mut writes) = (Reads::default(), Vec::new());
+    for instruction in functions.iter().flat_map(|each| each.instructions()) {
+        let access = Access::of(instruction);
+        if (access.reads || access.writes) && in_scope(instruction) {
+            reads.direct.extend(access.reads.then_some(instruction));
+            writes.extend(access.writes.then_some(instruction));
+        }
+    }
     let graph = CallGraph::of(&functions);
-    functions.retain(|&function| in_scope(function));
-    let spinning = spinning_functions(&functions, &graph);
+    let spinning = spinning_functions(reads, &graph);
     let callers = closure(spinning, |function| graph.callers(function));
     // A pointer leads to every function, but is not itself something that runs.
     let callers = callers.into_iter().filter(Option::is_some);
     let beside_a_spin = closure(callers, |function| graph.callees(function));
-    functions.retain(|function| beside_a_spin.contains(&Some(*function)));
-    let code = functions.into_iter().flat_map(Function::instructions);
-    code.filter(|&each| Access::of(each).writes).collect()
-}
-
-/// Makes the thread sleep for no time after each of those writes. `ptxas` moves nothing past that.
-pub(crate) fn insert_sleeps(module: &Module<'_>) {
-    for write in wake_sites(module, |_| true) {
-        let sleep = module.intrinsic("llvm.nvvm.nanosleep", &[]);
-        let next = write.next().and_then(|next| next.as_call());
-        if next.and_then(Call::target) != Some(sleep) {
-            let no_time = module.context().integer(32).zero();
-            devicertl_llvm::Builder::after(write).call(sleep, &[no_time]);
-        }
-    }
+    writes.retain(|write| beside_a_spin.contains(&Some(write.function())));
+    writes
 }
 
 /// What an instruction does to memory atomically.
@@ -120,27 +114,50 @@ struct Summary {
     by_memory: bool,
 }
 
-type Summaries<'m> = FxHashMap<Node<'m>, Summary>;
+/// Where values come from that were read atomically.
+#[derive(Default)]
+struct Reads<'m> {
+    direct: FxHashSet<Instruction<'m>>,
+    summaries: FxHashMap<Node<'m>, Summary>,
+}
 
-fn spinning_functions<'m>(functions: &[Function<'m>], graph: &CallGraph<'m>) -> Vec<Node<'m>> {
-    let reads = |function: &Function| function.instructions().any(|each| Access::of(each).reads);
-    let mut readers = FxHashSet::from_iter(functions.iter().copied().filter(reads).map(Some));
+impl<'m> Reads<'m> {
+    /// That of the function which `instruction` calls, if any.
+    fn summary_of(&self, instruction: Instruction<'m>) -> Summary {
+        let callee = instruction.as_call().and_then(callee);
+        let summary = callee.and_then(|callee| self.summaries.get(&callee).copied());
+        summary.unwrap_or_default()
+    }
+
+    /// Whether `instruction` reads atomically, itself or in a callee, and the value can matter.
+    fn includes(&self, instruction: Instruction<'m>) -> bool {
+        let summary = self.summary_of(instruction);
+        let has_result = summary.by_result || self.direct.contains(&instruction);
+        summary.by_memory || has_result && !instruction.users().is_empty()
+    }
+
+    fn are_in(&self, block: Block<'m>) -> bool {
+        block.instructions().any(|each| self.includes(each))
+    }
+}
+
+fn spinning_functions<'m>(mut reads: Reads<'m>, graph: &CallGraph<'m>) -> Vec<Node<'m>> {
+    let mut readers = FxHashSet::from_iter(reads.direct.iter().map(|read| Some(read.function())));
     let mut pending = Vec::from_iter(readers.iter().copied());
-    let mut summaries = Summaries::default();
     while let Some(node) = pending.pop() {
         let summary = match node {
-            Some(function) => Body::of(function, &summaries).summary(),
+            Some(function) => Body::of(function, &reads).summary(),
             None => Summary {
                 by_result: true,
                 by_memory: true,
             },
         };
-        if summaries.insert(node, summary).unwrap_or_default() != summary {
+        if reads.summaries.insert(node, summary).unwrap_or_default() != summary {
             readers.extend(graph.callers(node));
             pending.extend(graph.callers(node));
         }
     }
-    let spins = |&function: &Function<'m>| Body::of(function, &summaries).spins(graph);
+    let spins = |&function: &Function<'m>| Body::of(function, &reads).spins(graph);
     let readers = readers.into_iter().flatten();
     readers.filter(spins).map(Some).collect()
 }
@@ -165,17 +182,16 @@ struct Body<'a, 'm> {
     flow: Flow<'m>,
     /// For each address in a local that only this function can reach, that local.
     locals: FxHashMap<Value<'m>, Value<'m>>,
-    summaries: &'a Summaries<'m>,
+    reads: &'a Reads<'m>,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
-    fn of(function: Function<'m>, summaries: &'a Summaries<'m>) -> Self {
-        let reads = |block: Block<'m>| block.instructions().any(|each| is_read(each, summaries));
+    fn of(function: Function<'m>, reads: &'a Reads<'m>) -> Self {
         Self {
             function,
-            flow: Flow::of(function, reads),
+            flow: Flow::of(function, |block| reads.are_in(block)),
             locals: private_locals(function),
-            summaries,
+            reads,
         }
     }
 
@@ -194,10 +210,7 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     fn spins(&self, graph: &CallGraph<'m>) -> bool {
-        let reads = |block: &Block<'m>| {
-            let mut code = block.instructions();
-            code.any(|each| is_read(each, self.summaries))
-        };
+        let reads = |&block: &Block<'m>| self.reads.are_in(block);
         // What is computed before a loop cannot end it, so each loop is looked at by itself.
         let loops_on_read = |blocks: &Vec<Block<'m>>| {
             let mut branches = self.follow_reads(blocks).branches.into_iter();
@@ -231,12 +244,12 @@ impl<'a, 'm> Body<'a, 'm> {
     fn follow(&self, instruction: Instruction<'m>, found: &mut Dependents<'m>) {
         let (block, opcode) = (instruction.block(), instruction.opcode());
         let (loaded, stored) = self.plain_accesses(instruction);
-        let is_dependent = summary_of(instruction, self.summaries).by_memory
+        let is_dependent = self.reads.summary_of(instruction).by_memory
             || (instruction.operands()).any(|operand| found.values.contains(&operand))
             || loaded.iter().any(|cell| found.cells.contains(cell))
             || found.controlled.contains(&block)
             || opcode == Opcode::LLVMPHI && found.joins.contains(&block);
-        if is_read(instruction, self.summaries) {
+        if self.reads.includes(instruction) {
             found.values.insert(instruction.value());
         }
         // OpenMP's scheduler takes the thread's number from memory, but waits for no user's variable.
@@ -284,20 +297,6 @@ fn callee(call: Call<'_>) -> Option<Node<'_>> {
         Callee::Pointer => Some(None),
         Callee::Assembly { .. } => None,
     }
-}
-
-/// That of the function which `instruction` calls, if any.
-fn summary_of<'m>(instruction: Instruction<'m>, summaries: &Summaries<'m>) -> Summary {
-    let callee = instruction.as_call().and_then(callee);
-    let summary = callee.and_then(|callee| summaries.get(&callee).copied());
-    summary.unwrap_or_default()
-}
-
-/// Whether `instruction` reads atomically, itself or in a callee, and the value can matter.
-fn is_read<'m>(instruction: Instruction<'m>, summaries: &Summaries<'m>) -> bool {
-    let summary = summary_of(instruction, summaries);
-    let has_result = summary.by_result || Access::of(instruction).reads;
-    summary.by_memory || has_result && !instruction.users().is_empty()
 }
 
 /// Whether `branch` repeats a failed `cmpxchg` with the value that it found. That is how an atomic

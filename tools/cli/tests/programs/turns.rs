@@ -20,8 +20,9 @@ kernel! { pub fn with_core(turn: &AtomicU32) {
     thread::sync_threads();
 } }
 
-kernel! { pub fn update(product: &AtomicU32) {
-    let _ = product.fetch_update(Relaxed, Relaxed, |old| Some(old.wrapping_mul(3)));
+kernel! { pub fn update(products: &[AtomicU32]) {
+    // The panic of a bad index has a spin of its own, which does not count.
+    let _ = products[1].fetch_update(Relaxed, Relaxed, |old| Some(old.wrapping_mul(3)));
 } }
 
 kernel! { pub unsafe fn largest(data: *mut i32) {

@@ -20,7 +20,7 @@ use super::is_raw;
 use crate::runtime::Runtime;
 
 pub fn repair(program: &Module<'_>, runtime: &Runtime<'_>) {
-    for write in devicertl_lower::wake_sites(program, is_raw) {
+    for write in devicertl_lower::wake_sites(program, |access| is_raw(access.function())) {
         runtime.call(program, &Builder::after(write), "__devicertl_wake", &[]);
     }
 }

@@ -8,6 +8,7 @@ use devicertl_llvm::{
 use rustc_hash::FxHashSet;
 
 use super::limits::Others;
+use super::wakeups::OwnWaits;
 use super::{agreement, halves, limits, memory};
 use crate::Target;
 use crate::error::{Error, Result};
@@ -60,6 +61,7 @@ pub(super) fn optimise(
     places: Places<'_>,
     others: Others,
 ) -> Result<()> {
+    let own_waits = OwnWaits::of(module);
     rewrite::call_builtins(module)?;
     halves::use_instructions(module)?;
     replace_functions(module, |path| {
@@ -90,7 +92,7 @@ pub(super) fn optimise(
     module.run("thinlto-pre-link<O2>", &Machine::none(), Unrolling::Off)?;
     module.run("default<O3>", machine, Unrolling::On)?;
     memory::adapt(module, others);
-    crate::spins::insert_sleeps(module);
+    own_waits.wake_others(module, places.crate_dir);
     for function in module.functions() {
         function.attribute_lines_to(|file| file.starts_with(places.crate_dir));
     }
@@ -128,7 +130,7 @@ fn inline_combinators(module: &Module<'_>) {
     });
 }
 
-fn rust_path(symbol: &str) -> Option<String> {
+pub(super) fn rust_path(symbol: &str) -> Option<String> {
     match rustc_demangle::try_demangle(symbol) {
         Ok(path) => Some(format!("{path:#}")),
         // The linker adds a number to each further copy of an inline function.

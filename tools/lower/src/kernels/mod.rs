@@ -8,6 +8,7 @@ mod library;
 mod limits;
 mod lowering;
 mod memory;
+mod wakeups;
 
 use std::env;
 use std::path::{Path, PathBuf};
