@@ -58,6 +58,8 @@ pub mod math;
 #[cfg(feature = "openmp")]
 #[doc(hidden)]
 pub mod openmp;
+#[doc(hidden)]
+pub mod protocol;
 
 pub use collective::words::Plain;
 pub use kernel::*;

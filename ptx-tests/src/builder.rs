@@ -206,7 +206,7 @@ impl Builder {
         object: &Path,
     ) -> Result<()> {
         let (folder, triple) = (object.with_file_name(""), self.runtime.vendor().triple());
-        let mut package = self.tools.llvm(self.tools.clang.packager());
+        let mut package = self.tools.llvm(self.tools.clang.release().packager());
         for arch in archs {
             let image = format!("{arch}.o");
             self.compile_device_ir(source, build, arch, &folder.join(&image))?;

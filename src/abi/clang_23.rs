@@ -9,10 +9,6 @@ use super::reduction::{List, Records, Shuffle, Transfer, fold_league};
 use crate::gpu::{Axis, Gpu, Native};
 use crate::openmp::{facts, reduction};
 
-/// The schedule of a combined loop that has no `distribute` part: single iterations, in turn to the
-/// threads of all teams.
-pub const AMONG_ALL_THREADS: i32 = 93;
-
 /// Whether the program is this compiler's.
 #[inline(always)]
 pub fn is_in_use() -> bool {

@@ -6,9 +6,8 @@ use core::mem::{self, MaybeUninit};
 use super::Gtid;
 use crate::gpu::{Gpu, Native};
 use crate::openmp::stop::stop;
+use crate::protocol::MAX_CAPTURES;
 
-/// As many as `invoke` has names for.
-const MAX_ARGUMENTS: usize = 288;
 /// Under LTO, a region is inlined only if OpenMPOpt has first turned its call into a direct one. It
 /// copies each call for each region of the program, so the calls with more arguments are hidden from
 /// it. With all of them a link takes minutes.
@@ -47,12 +46,12 @@ macro_rules! call_or_load {
 /// Stops the kernel if [`invoke`] cannot pass that many arguments.
 #[inline(always)]
 pub fn check_count(count: usize) {
-    if count > MAX_ARGUMENTS {
+    if count > MAX_CAPTURES {
         stop!(
             Native,
             "a parallel region captures %llu variables, and the limit is %llu; put some in a struct",
             count,
-            MAX_ARGUMENTS
+            MAX_CAPTURES
         );
     }
 }
@@ -64,12 +63,13 @@ pub fn check_count(count: usize) {
 pub unsafe fn invoke(function: *const c_void, gtid: Gtid, arguments: &[u64]) {
     let (words, count) = (arguments.as_ptr().cast::<Word>(), arguments.len());
     // SAFETY: the caller has checked.
-    unsafe { core::hint::assert_unchecked(count <= MAX_ARGUMENTS) };
+    unsafe { core::hint::assert_unchecked(count <= MAX_CAPTURES) };
     let is_hidden = !core::intrinsics::is_val_statically_known(count);
     let hidden = function.wrapping_byte_add(Native::opaque(0) & usize::from(is_hidden));
     let zero = 0;
     let (gtid, zero) = (&raw const gtid, &raw const zero);
-    // SAFETY: only words below the count are loaded, and the call has the function's own type.
+    // SAFETY: only words below the count are loaded, and the call has the function's own type. There
+    // is a name for each of `MAX_CAPTURES` words.
     unsafe {
         call_or_load! { function hidden gtid zero words count []
             a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 aa ab ac ad ae af

@@ -13,11 +13,7 @@ use crate::openmp::reduction;
 use crate::openmp::stop::stop;
 use crate::openmp::tasks;
 use crate::openmp::thread_state::{Serial, ThreadState};
-
-const GENERIC: u8 = 1;
-const SPMD: u8 = 2;
-const GENERIC_SPMD: u8 = 3;
-const SPMD_NO_LOOP: u8 = 6;
+use crate::protocol::mode::{GENERIC, GENERIC_SPMD, SPMD, SPMD_NO_LOOP};
 
 pub(super) const RUNS_USER_CODE: i32 = -1;
 /// Above any number of workers.

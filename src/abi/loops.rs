@@ -10,27 +10,15 @@ use crate::openmp::context::Context;
 use crate::openmp::loops::dealt::Deal;
 use crate::openmp::loops::dispatch::Assignment;
 use crate::openmp::loops::fixed::{self, Share};
-use crate::openmp::loops::strided::{self, Among, Cursor, Turn};
+use crate::openmp::loops::strided::{self, Cursor, Turn};
 use crate::openmp::loops::{
     Chunking, Count, Iterations, Schedule, dispatch, doacross, driven, last,
 };
 use crate::openmp::stop::stop;
 use crate::openmp::team::Team;
 use crate::openmp::thread_state::ThreadState;
-
-/// `monotonic` and `nonmonotonic`. Every schedule here is monotonic.
-const MODIFIERS: i32 = 0b11 << 29;
-const STATIC_CHUNKED: i32 = 33;
-const STATIC: i32 = 34;
-const DYNAMIC: i32 = 35;
-const GUIDED: i32 = 36;
-const RUNTIME: i32 = 37;
-const AUTO: i32 = 38;
-const STATIC_SIMD_CHUNKED: i32 = 45;
-/// Added to each of the first six in an `ordered` loop.
-const ORDERED: i32 = 32;
-const DISTRIBUTE_CHUNKED: i32 = 91;
-const DISTRIBUTE: i32 = 92;
+use crate::protocol::Among;
+use crate::protocol::schedule::*;
 
 /// A loop index as the compiler passes it.
 trait Index: Copy + Ord {
@@ -121,7 +109,7 @@ impl<I: Index> Bounds<'_, I> {
 
     #[inline(always)]
     fn among_threads(mut self, gtid: Gtid, code: i32, chunk: I) {
-        if clang_23::is_in_use() && code & !MODIFIERS == clang_23::AMONG_ALL_THREADS {
+        if clang_23::is_in_use() && code & !MODIFIERS == AMONG_ALL_THREADS {
             return self.among_all_threads(gtid.issued_state());
         }
         let length = match code & !MODIFIERS {
@@ -306,8 +294,8 @@ macro_rules! entry_points {
             }
 
             /// For the link step: begins a composite's dynamic loop, which has iterations.
-            #[unsafe(export_name = concat!("__devicertl_deal_begin_", $suffix))]
-            unsafe extern "C" fn deal_begin(
+            #[unsafe(export_name = concat!("__devicertl_dynamic_begin_", $suffix))]
+            unsafe extern "C" fn dynamic_begin(
                 deal: &mut MaybeUninit<Deal<$count>>,
                 lower: I,
                 upper: I,
@@ -321,8 +309,8 @@ macro_rules! entry_points {
             }
 
             /// For the link step: as `__kmpc_dispatch_next`, in such a loop.
-            #[unsafe(export_name = concat!("__devicertl_deal_next_", $suffix))]
-            extern "C" fn deal_next(
+            #[unsafe(export_name = concat!("__devicertl_dynamic_next_", $suffix))]
+            extern "C" fn dynamic_next(
                 deal: &mut Deal<$count>,
                 is_last: &mut i32,
                 lower: &mut I,

@@ -1,9 +1,12 @@
 //! The entry points that only the link step's repairs call, in `tools/link/src/repair`.
 
+use core::ffi::c_char;
 use core::slice;
 
 use super::Gtid;
+use crate::collective::fold::Group;
 use crate::gpu::{Gpu, Native};
+use crate::openmp::lock::Mutex;
 use crate::openmp::stop::stop;
 use crate::openmp::team::Team;
 use crate::openmp::thread_state::ThreadState;
@@ -43,4 +46,51 @@ extern "C" fn __devicertl_check_new(block: *const u8, bytes: usize) {
             bytes
         );
     }
+}
+
+/// Aborts unless an object's `vtable` lies in the `bytes` from `tables` on, or just past their end.
+#[unsafe(no_mangle)]
+extern "C" fn __devicertl_check_vtable(vtable: *const u8, tables: *const u8, bytes: usize) {
+    if vtable.addr().wrapping_sub(tables.addr()) > bytes {
+        stop!(
+            Native,
+            "a kernel uses the virtual table of an object that the host constructed, which points to "
+            "host code; construct the object in a target region"
+        );
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __devicertl_abort(message: *const c_char) -> ! {
+    stop!(Native, "%s", message)
+}
+
+/// Held by the team that is combining objects into the originals of a `teams` reduction.
+#[unsafe(no_mangle)]
+static __devicertl_LEAGUE_TURN: Mutex = Mutex::new();
+
+#[unsafe(no_mangle)]
+extern "C" fn __devicertl_begin_league_turn() {
+    __devicertl_LEAGUE_TURN.lock::<Native>();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __devicertl_end_league_turn() {
+    __devicertl_LEAGUE_TURN.unlock::<Native>();
+}
+
+/// Whether the caller is the thread of its team that has this `turn`.
+#[unsafe(no_mangle)]
+extern "C" fn __devicertl_has_turn(turn: u32) -> bool {
+    Team::<Native>::innermost(ThreadState::current::<Native>()).rank() == turn
+}
+
+/// Waits for the end of this `turn`. True if the team has a thread for the next.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __devicertl_end_turn(turn: u32) -> bool {
+    let team = Team::<Native>::innermost(ThreadState::current::<Native>());
+    // SAFETY: the step puts the call in a loop at the end of a construct, which all members run.
+    // CONVERGENCE: the innermost team, once for each turn. Passes the originals to the next thread.
+    unsafe { team.barrier() };
+    turn + 1 < team.size()
 }

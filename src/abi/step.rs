@@ -1,4 +1,4 @@
-//! The typed entry points, which only the link step calls. `tools/link/src/runtime.rs` names them.
+//! The typed entry points, which only the link step calls. `tools/link/src/ir/names.rs` names them.
 //! Those for loops are with clang's, in [`super::loops`].
 
 use core::marker::PhantomData;
@@ -10,6 +10,7 @@ use super::parallel::wanted_threads;
 use crate::gpu::{Axis, Gpu, Native};
 use crate::openmp::context::Context;
 use crate::openmp::led::{self, Outer};
+use crate::openmp::memory::alloca::AllocaList;
 use crate::openmp::memory::slab;
 use crate::openmp::packed::{Combine, Packed};
 use crate::openmp::reduction;
@@ -105,6 +106,27 @@ unsafe extern "C" fn __devicertl_sync_serial() {
     unsafe { Native::sync_block_aligned() }
 }
 
+/// As `__devicertl_sync_serial`, for accesses that can conflict only in a league of one team.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __devicertl_sync_sole_team() {
+    if Native::grid_dim(Axis::X) == 1 {
+        // SAFETY: the step puts the call in code that all threads follow, and they agree on the grid.
+        // CONVERGENCE: the whole block. Ends the reads of the clauses before the loop writes.
+        unsafe { Native::sync_block_aligned() }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __devicertl_allocate_alloca(list: &mut AllocaList, bytes: usize) -> *mut u8 {
+    list.push::<Native>(bytes)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __devicertl_free_allocas(list: &mut AllocaList, earlier: AllocaList) {
+    // SAFETY: the step passes the list as it was when the stack pointer was saved, or an empty one.
+    unsafe { list.pop_to::<Native>(earlier) }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn __devicertl_allocate_local(bytes: usize) -> NonNull<u8> {
     slab::allocate::<Native>(bytes, c"a variable that a team shares")
@@ -117,7 +139,7 @@ unsafe extern "C" fn __devicertl_free_local(local: *mut u8, bytes: usize) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __devicertl_fold_team(
+unsafe extern "C" fn __devicertl_reduce_team(
     own: *mut u8,
     spare: *mut u8,
     wide_words: u32,
@@ -145,7 +167,7 @@ extern "C" fn __devicertl_launch() -> LaunchEnvironment {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __devicertl_fold_league(
+unsafe extern "C" fn __devicertl_reduce_league(
     own: *mut u8,
     spare: *mut u8,
     wide_words: u32,

@@ -19,17 +19,7 @@ device_state! {
     /// Whether the thread that runs destructors has been given a state.
     static HAS_FINAL_STATE: AtomicBool = AtomicBool::new(false);
 }
-
-/// The threads of a team.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
-    /// Only the caller.
-    Alone,
-    /// The whole block.
-    Block,
-    /// The block's first threads. How many is the team's to know.
-    Partial,
-}
+pub use crate::protocol::Extent;
 
 /// Who runs a kernel's code outside its parallel regions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

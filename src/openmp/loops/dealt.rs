@@ -12,6 +12,7 @@ use crate::collective::fold::Group;
 use crate::gpu::Gpu;
 use crate::openmp::team::Team;
 use crate::openmp::variables::shared_state;
+use crate::protocol::DYNAMIC_LOOP_WORDS;
 
 shared_state! {
     static NEXT_TICKET: PerTeam<AtomicU32>;
@@ -25,8 +26,7 @@ pub struct Deal<C> {
     has_begun: bool,
 }
 
-// The link step gives it eight words.
-const _: () = assert!(size_of::<Deal<u64>>() <= size_of::<[u64; 8]>());
+const _: () = assert!(size_of::<Deal<u64>>() <= size_of::<[u64; DYNAMIC_LOOP_WORDS]>());
 
 impl<C: Count> Deal<C> {
     /// Begins a loop with chunks of `length`.

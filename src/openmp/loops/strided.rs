@@ -8,18 +8,7 @@ use crate::collective::fold::Group;
 use crate::gpu::Gpu;
 use crate::openmp::team::{Team, league_size, team_number};
 use crate::openmp::thread_state::ThreadState;
-
-/// Who takes turns. The link step has the same numbers.
-#[derive(Clone, Copy, Debug)]
-#[repr(u32)]
-pub enum Among {
-    /// The threads of the caller's team.
-    TeamThreads = 0,
-    /// The threads of all teams.
-    LeagueThreads = 1,
-    /// The teams.
-    Teams = 2,
-}
+use crate::protocol::{Among, STRIDED_LOOP_WORDS};
 
 /// One of those that take turns.
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +64,8 @@ pub struct Cursor<C> {
     /// The index after the loop's last.
     end: C,
 }
+
+const _: () = assert!(size_of::<Cursor<u64>>() <= size_of::<[u64; STRIDED_LOOP_WORDS]>());
 
 impl<C: Count> Cursor<C> {
     /// The cursor of `turn`, its first index, and whether that is in the loop. No index of the loop's

@@ -4,20 +4,18 @@
 //! | --- | --- | --- |
 //! | [`stack`] | Shared memory, then the slab | Locals that other threads can reach |
 //! | [`slab`] | Global memory, then the heap | Tasks, and the runtime's other short-lived blocks |
+//! | [`alloca`] | The slab | Memory from `alloca` that other threads can reach |
 //! | `pool` | Shared memory | The allocators that promise low latency |
 //! | [`allocator`] | The pool or the heap | `omp_alloc` |
 
+pub mod alloca;
 pub mod allocator;
 mod bitmap;
 pub(super) mod pool;
 pub mod slab;
 pub mod stack;
 
-/// The alignment of everything that the stack, the slab, the pool and the heap give.
-pub const ALIGNMENT: usize = 16;
-
-/// The largest alignment that is kept where the compiler does not state one.
-pub(super) const MAX_INFERRED_ALIGNMENT: usize = 256;
+pub use crate::protocol::{ALIGNMENT, MAX_INFERRED_ALIGNMENT};
 
 /// An alignment that suits an object whose size or address is `multiple`, since a type's alignment
 /// divides both.

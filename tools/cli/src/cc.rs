@@ -9,9 +9,7 @@ use devicertl_toolkit::{
 };
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs::Permissions;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -163,20 +161,11 @@ fn added_flags(language: Language, arguments: &Arguments) -> Result<Vec<OsString
         // clang has no use for them itself, since it runs no `ptxas`.
         flags.push("-Qunused-arguments".into());
     }
-    let has_comma = |file: &PathBuf| {
-        file.file_name()
-            .unwrap_or_default()
-            .as_bytes()
-            .contains(&b',')
-    };
-    if arguments.files.iter().any(has_comma) {
-        unsure.extend(["-B".into(), packager_for_commas(&tools)?.into()]);
-    }
     if arguments.links() && arguments.has("-fopenmp-target-jit") {
         let support = host_object(&tools, include_str!("../assets/jit.c"))?;
         flags.extend(["-Xlinker".into(), support.into(), "-ldl".into()]);
     } else if arguments.links() && !arguments.has("-r") {
-        unsure.extend(lending_flags(arguments, &tools)?);
+        unsure.extend(import_flags(arguments, &tools)?);
     }
     // Inside the bracket, so that a step with no use for them does not warn.
     flags.splice(1..1, unsure);
@@ -184,7 +173,7 @@ fn added_flags(language: Language, arguments: &Arguments) -> Result<Vec<OsString
 }
 
 /// What lets kernels call into the shared libraries of this link, and others into this one.
-fn lending_flags(arguments: &Arguments, tools: &Tools) -> Result<Vec<OsString>> {
+fn import_flags(arguments: &Arguments, tools: &Tools) -> Result<Vec<OsString>> {
     let mut flags = Vec::new();
     for library in arguments.inputs().lenders() {
         let option = ["--shared-library=".as_ref(), library.as_os_str()];
@@ -209,22 +198,6 @@ fn host_object(tools: &Tools, source: &str) -> Result<PathBuf> {
         output(clang.current_dir(folder)).map(drop)
     })?;
     Ok(folder.join("support.o"))
-}
-
-/// A folder with a stand-in for the one tool of clang that cannot take a comma in a file's name.
-fn packager_for_commas(tools: &Tools) -> Result<PathBuf> {
-    let name = tools.clang.packager();
-    const SCRIPT: &str = include_str!("../assets/llvm-offload-binary");
-    let original = tools.clang.program(name);
-    let entry = format!("packager-{}", cache::key((SCRIPT, &original)));
-    cache::entry(&entry, |folder| {
-        std::os::unix::fs::symlink(&original, folder.join("original"))?;
-        std::fs::write(folder.join(name), SCRIPT)?;
-        Ok(std::fs::set_permissions(
-            folder.join(name),
-            Permissions::from_mode(0o755),
-        )?)
-    })
 }
 
 /// The architectures of this step, and those of them that clang has yet to be told.

@@ -1,40 +1,24 @@
 //! The objects and archives of a link.
 
-use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
 use devicertl_llvm::{Context, Linkage, Module};
-use devicertl_toolkit::{Release, Trailer};
+use devicertl_toolkit::Trailer;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol};
 
-use crate::lenders::{Lender, Refusals};
+use crate::imports::{Refusals, SharedLibrary};
+use crate::ir::code::Foreign;
+use crate::ir::names;
+use crate::ir::runtime::Runtime;
 use crate::options::Options;
-use crate::runtime::{self, Runtime};
-use crate::{fault, flang, releases};
-
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+use crate::{fault, frontend};
 
 struct Bitcode {
     origin: String,
     bytes: Vec<u8>,
-}
-
-/// Device code that is machine code already: nvcc's, or plain clang's without LTO.
-#[derive(Default)]
-pub struct Foreign {
-    pub files: Vec<PathBuf>,
-    /// What it defines, but for the state of its copy of the runtime.
-    pub offered: BTreeSet<String>,
-    /// Those of `offered` that no other definition may replace.
-    pub strong: BTreeSet<String>,
-    pub undefined: BTreeSet<String>,
-    /// Whether some of it holds a copy of our runtime, and so reads its state.
-    pub uses_runtime: bool,
-    /// Whether some of it is in a form whose symbols we cannot list, such as a fat binary.
-    pub is_opaque: bool,
 }
 
 /// Everything that is to be linked.
@@ -43,8 +27,7 @@ pub struct Inputs {
     objects: Vec<Bitcode>,
     /// Members of archives, which are linked only if they define something that is missing.
     members: Vec<Bitcode>,
-    lenders: Vec<Lender>,
-    release: Release,
+    libraries: Vec<SharedLibrary>,
     pub foreign: Foreign,
     /// Filled in by [`link`](Self::link).
     pub refusals: Refusals,
@@ -57,30 +40,27 @@ impl Inputs {
             let parts = [OsStr::new("lib"), name, OsStr::new(".a")];
             paths.push(options.find(OsString::from_iter(parts))?);
         }
-        let mut inputs = Self {
-            release: options.release,
-            ..Self::default()
-        };
+        let mut inputs = Self::default();
         for path in &paths {
             inputs
                 .add(path)
                 .with_context(|| format!("in {}", origin(path)))?;
         }
         for path in &options.shared_libraries {
-            let lender = Lender::read(path, &options.arch);
-            (inputs.lenders).extend(lender.with_context(|| format!("in {}", path.display()))?);
+            let library = SharedLibrary::read(path, &options.arch);
+            (inputs.libraries).extend(library.with_context(|| format!("in {}", path.display()))?);
         }
         Ok(inputs)
     }
 
     fn add(&mut self, path: &Path) -> Result<()> {
         let (origin, bytes) = (origin(path), std::fs::read(path)?);
-        if bytes.starts_with(BITCODE_MAGIC) {
+        if frontend::is_bitcode(&bytes) {
             self.objects.push(Bitcode { origin, bytes });
         } else if let Ok(archive) = ArchiveFile::parse(&*bytes) {
             for member in archive.members() {
                 let bytes = member?.data(&*bytes)?.to_vec();
-                if bytes.starts_with(BITCODE_MAGIC) {
+                if frontend::is_bitcode(&bytes) {
                     let origin = origin.clone();
                     self.members.push(Bitcode { origin, bytes });
                 } else {
@@ -94,30 +74,37 @@ impl Inputs {
     }
 
     /// All the IR, as one module. `trailer` learns which shared libraries gave to it.
-    pub fn link<'c>(&mut self, runtime: &Runtime<'c>, trailer: &mut Trailer) -> Result<Module<'c>> {
-        let (context, release) = (runtime.context(), self.release);
+    pub fn link<'c>(
+        &mut self,
+        runtime: &Runtime<'c>,
+        options: &Options,
+        trailer: &mut Trailer,
+    ) -> Result<Module<'c>> {
+        let context = runtime.context();
         let objects = self
             .objects
             .iter()
-            .map(|object| object.parse(runtime, release));
+            .map(|object| object.parse(runtime, options));
         let mut program = join(context, objects.collect::<Result<_>>()?)?;
 
         let members = self
             .members
             .iter()
-            .map(|member| member.parse(runtime, release));
+            .map(|member| member.parse(runtime, options));
         let mut members = members.collect::<Result<Vec<_>>>()?;
         let mut offers = Vec::new();
-        for lender in &self.lenders {
-            offers.push((lender.offer(context, &mut self.refusals)?, lender));
+        for library in &self.libraries {
+            offers.push((library.offer(context, &mut self.refusals)?, library));
         }
         loop {
             if let Some(index) = members.iter().position(|it| self.needs(&program, it)) {
                 program.absorb(members.remove(index))?;
-            } else if let Some((offer, lender)) = offers.iter().find(|it| lends(&it.0, &program)) {
+            } else if let Some((offer, library)) =
+                offers.iter().find(|it| supplies(&it.0, &program))
+            {
                 // What is linked later may need more of it.
                 program.absorb(offer.clone())?;
-                trailer.note_taken(&lender.ir, &lender.name);
+                trailer.note_taken(&library.ir, &library.name);
             } else {
                 return Ok(program);
             }
@@ -138,7 +125,7 @@ impl Inputs {
 }
 
 /// Whether `library` defines something that `program` uses and lacks.
-fn lends(library: &Module<'_>, program: &Module<'_>) -> bool {
+fn supplies(library: &Module<'_>, program: &Module<'_>) -> bool {
     let mut missing = (program.symbols()).filter(|it| !it.is_defined() && !it.is_intrinsic());
     missing.any(|symbol| {
         let definition = library.symbol(&symbol.name());
@@ -166,13 +153,12 @@ pub fn is_cubin(bytes: &[u8]) -> bool {
 }
 
 impl Bitcode {
-    fn parse<'c>(&self, runtime: &Runtime<'c>, release: Release) -> Result<Module<'c>> {
+    fn parse<'c>(&self, runtime: &Runtime<'c>, options: &Options) -> Result<Module<'c>> {
         fault::working_on(&self.origin, || {
             let module = runtime.context().parse(&self.bytes);
             let module = module.context("the device code is damaged; compile it again")?;
-            releases::check(&module, release)?;
             runtime.share_target_with(&module);
-            flang::adopt(&module)?;
+            frontend::adopt(&module, options)?;
             Ok(module)
         })
     }
@@ -195,13 +181,13 @@ impl Foreign {
         let (mut has_runtime, mut is_current) = (false, false);
         for symbol in file.symbols().filter(|symbol| symbol.is_global()) {
             let name = symbol.name()?.to_owned();
-            has_runtime |= name.starts_with(runtime::PREFIX);
-            is_current |= name == runtime::RELEASE_MARK;
+            has_runtime |= name.starts_with(names::PREFIX);
+            is_current |= name == names::RELEASE_MARK;
             if symbol.is_undefined() {
                 self.undefined.insert(name);
                 continue;
             }
-            if name.starts_with(runtime::PREFIX) || name.starts_with("__omp_rtl_") {
+            if name.starts_with(names::PREFIX) || name.starts_with(names::clang::SETTING_PREFIX) {
                 continue;
             }
             self.strong

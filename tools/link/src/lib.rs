@@ -1,30 +1,35 @@
 //! The device link step. clang runs it in place of its own device linker, on the front end's IR.
 //!
-//! It links the objects, repairs what clang gets wrong, translates loops and reductions to the
-//! runtime's typed entry points, and splits the program into a unit for each kernel. Each unit is then
-//! specialised, tuned and emitted by itself. The modules have those names.
+//! It links the objects and runs the passes of `pipeline`: first on the whole program, and then on a
+//! unit for each kernel. `emit` turns the units into an image.
+//!
+//! | Stage | Has | May import |
+//! | --- | --- | --- |
+//! | `ir` | Typed views of the code, and the state that passes work on | |
+//! | `analysis` | What only reads code | `ir` |
+//! | `frontend`, `repair`, `lower`, `program`, `unit`, `spmd`, `tune` | The passes | `ir`, `analysis` |
+//! | `pipeline` | The ordered table of passes | All of those |
+//! | `emit` | The cache, `ptxas` and the vendors' linkers | `ir`, `pipeline` |
 
-mod analyse;
+mod analysis;
 mod emit;
 mod fault;
-mod flang;
+mod frontend;
+mod imports;
 mod inputs;
-mod lenders;
-mod marks;
-mod naming;
+mod ir;
+mod lower;
 mod options;
-mod releases;
+mod pipeline;
+mod program;
 mod repair;
-mod runtime;
-mod specialise;
-mod split;
-mod translate;
+mod spmd;
 mod tune;
+mod unit;
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
@@ -33,31 +38,53 @@ use devicertl_lower::Toolchain;
 use devicertl_toolkit::{Clang, Release, Trailer, Vendor};
 
 use inputs::Inputs;
+use ir::code::{Code, Program};
+use ir::runtime::Runtime;
 use options::Options;
-use runtime::Runtime;
 
 const WRAPPER: &str = devicertl_toolkit::Runtime::WRAPPER;
 
-fn own_name() -> OsString {
-    let program = std::env::args_os().next().unwrap_or_default();
-    Path::new(&program)
-        .file_name()
-        .unwrap_or_default()
-        .to_owned()
+/// The tools that this program stands in for. clang finds it under their names.
+enum Tool {
+    DeviceLinker,
+    Wrapper,
+    Packager(Release),
 }
 
-/// Whether clang has started this program as a device linker, or as its linker wrapper.
+impl Tool {
+    fn invoked() -> Option<Self> {
+        let path = PathBuf::from(std::env::args_os().next()?);
+        let is_packager = |release: &Release| {
+            let folder = devicertl_toolkit::Runtime::packager_folder(*release);
+            path.ends_with(Path::new(&folder).join(release.packager()))
+        };
+        if path.ends_with(WRAPPER) {
+            Some(Self::Wrapper)
+        } else if Vendor::ALL.iter().any(|it| path.ends_with(it.linker())) {
+            Some(Self::DeviceLinker)
+        } else {
+            Release::ALL
+                .into_iter()
+                .find(is_packager)
+                .map(Self::Packager)
+        }
+    }
+}
+
+/// Whether clang has started this program in place of one of its tools.
 pub fn is_invoked() -> bool {
-    let name = own_name();
-    name == WRAPPER || Vendor::ALL.iter().any(|vendor| name == vendor.linker())
+    Tool::invoked().is_some()
 }
 
-/// Links as the process's arguments say.
+/// Does that tool's work, as the process's arguments say.
 pub fn main() -> ExitCode {
     let words = std::env::args_os().skip(1);
-    let outcome = match own_name() == WRAPPER {
-        true => releases::wrapper::run(words.collect()),
-        false => Options::parse(words).and_then(|options| link(&options)),
+    let outcome = match Tool::invoked() {
+        Some(Tool::Wrapper) => frontend::wrapper::run(words.collect()),
+        Some(Tool::Packager(release)) => {
+            load_llvm(release).and_then(|()| frontend::packager::run(release, words.collect()))
+        }
+        _ => Options::parse(words).and_then(|options| link(&options)),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -73,6 +100,10 @@ fn link(options: &Options) -> Result<()> {
         options.makes_cubin() || options.release >= Release::CLANG_22,
         "AMD GPUs and -fopenmp-target-jit need clang 22 or later, whose tools can read the step's IR"
     );
+    pipeline::check(&options.passes)?;
+    if options.passes.lists {
+        print!("{}", pipeline::list());
+    }
     load_llvm(options.release)?;
     fault::report_crashes();
     devicertl_llvm::set_options(&options.for_llvm());
@@ -82,18 +113,20 @@ fn link(options: &Options) -> Result<()> {
     let units = {
         let context = Context::new();
         let runtime = Runtime::new(&context, &bitcode)?;
-        let mut program = inputs.link(&runtime, &mut trailer)?;
+        let module = inputs.link(&runtime, options, &mut trailer)?;
         if options.keeps_ir {
-            trailer.keep(program.to_bitcode());
+            trailer.keep(module.to_bitcode());
         }
-        fault::working_on("the program as a whole", || {
-            releases::translate(&program, &runtime, options.release)?;
-            repair::run(&mut program, &runtime, &inputs.foreign, options)?;
-            flang::translate(&program, &runtime)?;
-            translate::run(&program, &runtime);
-            tune::record_constant_memory(&program);
-            split::into_units(program, &runtime, &inputs)
-        })?
+        let runtime = &runtime;
+        let program = Program::new(
+            Code {
+                module,
+                runtime,
+                options,
+            },
+            &inputs.foreign,
+        );
+        fault::working_on("the program as a whole", || pipeline::into_units(program))?
     };
     emit::image(&units, &bitcode, &inputs, options)?;
     let mut image = File::options().append(true).open(&options.output)?;

@@ -34,11 +34,26 @@ pub struct Options {
     pub explains: bool,
     /// Where to leave each unit's final code.
     pub keep_folder: Option<PathBuf>,
+    pub passes: PassOptions,
     /// LLVM's own options.
     pub llvm: Vec<String>,
     pub ptxas: Vec<OsString>,
     /// The options that are left for the vendor's linker.
     pub linker: Vec<OsString>,
+}
+
+/// Which passes run, and what is checked and shown between them.
+#[derive(Debug, Default, PartialEq, Hash)]
+pub struct PassOptions {
+    /// Whether to print the table of passes.
+    pub lists: bool,
+    /// Whether to leave out every optimization of the step's own.
+    pub is_reference: bool,
+    /// Whether to have LLVM verify the module after each pass.
+    pub verifies: bool,
+    pub disabled: Vec<String>,
+    /// The passes after which the IR is printed.
+    pub printed: Vec<String>,
 }
 
 impl Options {
@@ -69,6 +84,11 @@ impl Options {
                 b"shared-library" => options.shared_libraries.push(value()?.into()),
                 b"release" => options.release = value()?.to_string_lossy().parse()?,
                 b"keep-ir" => options.keeps_ir = true,
+                b"list-passes" => options.passes.lists = true,
+                b"reference" => options.passes.is_reference = true,
+                b"verify-passes" => options.passes.verifies = true,
+                b"disable-pass" => options.passes.disabled.extend(names(value()?)),
+                b"print-after" => options.passes.printed.extend(names(value()?)),
                 b"explain" => options.explains = true,
                 // Each function carries its own level and debug information.
                 b"g" | b"save-temps" => {}
@@ -147,6 +167,10 @@ impl Options {
     pub fn read_runtime(&self) -> Result<Vec<u8>> {
         Ok(std::fs::read(self.find(Runtime::FOR_LINK_STEP)?)?)
     }
+}
+
+fn names(list: OsString) -> Vec<String> {
+    list.to_string_lossy().split(',').map(Into::into).collect()
 }
 
 /// An option's name without its dashes, and the value that is joined to it.

@@ -95,6 +95,22 @@ impl<'m> Function<'m> {
         ))
     }
 
+    /// The size and alignment of what the parameter at `index` is known to point to.
+    pub fn pointee(self, index: usize) -> Option<(u64, u64)> {
+        let value = |flag| {
+            Some(llvm!(LLVMGetEnumAttributeValue(
+                self.attribute(index as u32 + 1, flag)?
+            )))
+        };
+        value("dereferenceable").zip(value("align"))
+    }
+
+    /// Takes back the promise that the parameter at `index` is aligned.
+    pub fn forget_alignment(self, index: usize) {
+        let (index, kind) = (index as u32 + 1, kind("align"));
+        llvm!(LLVMRemoveEnumAttributeAtIndex(self.raw, index, kind));
+    }
+
     /// Makes the parameter at `index` the address that it is given, not that of a copy.
     pub fn take_address(self, index: usize) {
         let index = index as u32 + 1;
@@ -167,7 +183,7 @@ impl<'m> Function<'m> {
     }
 }
 
-impl Call<'_> {
+impl<'m> Call<'m> {
     /// The alignment that it states for the pointer that is its argument `index`.
     pub fn argument_alignment(self, index: u32) -> Option<u64> {
         self.alignment_at(index + 1)
@@ -185,6 +201,22 @@ impl Call<'_> {
             kind("align")
         ));
         (!alignment.is_null()).then(|| llvm!(LLVMGetEnumAttributeValue(alignment)))
+    }
+
+    /// The type of what its argument `index` points to, if the callee gets a copy of that.
+    pub fn by_value(self, index: usize) -> Option<Type<'m>> {
+        let (index, kind) = (index as u32 + 1, kind("byval"));
+        let copied = llvm!(LLVMGetCallSiteEnumAttribute(self.raw, index, kind));
+        (!copied.is_null()).then(|| Type::new(llvm!(LLVMGetTypeAttributeValue(copied))))
+    }
+
+    /// Passes a copy for each parameter for which `callee` takes one.
+    pub fn pass_copies_like(self, callee: Function<'_>) {
+        for index in 1..=llvm!(LLVMCountParams(callee.raw)) {
+            for attribute in ["byval", "align"].map(|flag| callee.attribute(index, flag)) {
+                attribute.inspect(|&it| llvm!(LLVMAddCallSiteAttribute(self.raw, index, it)));
+            }
+        }
     }
 
     /// Passes argument `index` as the address that it is, with no copy.

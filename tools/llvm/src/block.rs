@@ -51,6 +51,14 @@ impl<'m> Block<'m> {
         start.expect("a block has a terminator")
     }
 
+    /// The constant that is its address, if the program takes that.
+    pub fn address(self) -> Option<Value<'m>> {
+        self.value()
+            .users()
+            .into_iter()
+            .find(|user| user.is_constant())
+    }
+
     /// Its last instruction.
     pub fn terminator(self) -> Instruction<'m> {
         Instruction::new(llvm!(LLVMGetLastInstruction(self.raw)))

@@ -224,6 +224,29 @@ impl<'m> Builder<'m> {
         )))
     }
 
+    /// Branches to the block of the case that equals `value`, or else to `otherwise`.
+    pub fn switch(
+        &self,
+        value: Value<'_>,
+        cases: &[(Value<'_>, Block<'_>)],
+        otherwise: Block<'_>,
+    ) -> Instruction<'m> {
+        let count = cases.len() as u32;
+        let switch = llvm!(LLVMBuildSwitch(self.raw, value.raw, otherwise.raw, count));
+        for (case, block) in cases {
+            llvm!(LLVMAddCase(switch, case.raw, block.raw));
+        }
+        Instruction::new(switch)
+    }
+
+    /// Returns `value`, or nothing if its type is `void`.
+    pub fn give_back(&self, value: Value<'_>) -> Instruction<'m> {
+        match value.ty().is_void() {
+            true => self.finish(),
+            false => Instruction::new(llvm!(LLVMBuildRet(self.raw, value.raw))),
+        }
+    }
+
     /// Returns from a function that has no result.
     pub fn finish(&self) -> Instruction<'m> {
         Instruction::new(llvm!(LLVMBuildRetVoid(self.raw)))

@@ -1,5 +1,7 @@
 //! Functions.
 
+use std::num::NonZero;
+
 use crate::text::UNNAMED;
 use crate::value::chain;
 use crate::{Block, Call, Instruction, Symbol, Value};
@@ -7,6 +9,18 @@ use crate::{Block, Call, Instruction, Symbol, Value};
 handle! {
     /// A function.
     Function: Symbol
+}
+
+/// One of the operations that IR writes as a call.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Intrinsic(pub(crate) NonZero<u32>);
+
+impl Intrinsic {
+    /// The one of that `name`, such as `llvm.memcpy`, if the loaded LLVM has it.
+    pub fn named(name: &str) -> Option<Self> {
+        let (name, length) = (name.as_ptr().cast(), name.len());
+        NonZero::new(llvm!(LLVMLookupIntrinsicID(name, length))).map(Self)
+    }
 }
 
 impl<'m> Function<'m> {
@@ -19,6 +33,11 @@ impl<'m> Function<'m> {
         const PTX_KERNEL: u32 = 71;
         const AMDGPU_KERNEL: u32 = 91;
         matches!(self.convention(), PTX_KERNEL | AMDGPU_KERNEL)
+    }
+
+    /// Which intrinsic it is, whatever its types.
+    pub fn intrinsic(self) -> Option<Intrinsic> {
+        NonZero::new(llvm!(LLVMGetIntrinsicID(self.raw))).map(Intrinsic)
     }
 
     /// Its parameters.

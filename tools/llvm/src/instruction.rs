@@ -3,7 +3,7 @@
 use llvm_sys::prelude::LLVMValueRef;
 
 use crate::text::copy_text;
-use crate::{Block, Function, Layout, Opcode, Predicate, Type, Value};
+use crate::{Block, Function, Intrinsic, Layout, Opcode, Predicate, Type, Value};
 
 handle! {
     /// An instruction.
@@ -49,8 +49,10 @@ impl<'m> Instruction<'m> {
 
     /// Whether it marks the start or the end of a local's life.
     pub fn is_lifetime_marker(self) -> bool {
-        let call = self.as_call();
-        call.is_some_and(|call| call.target_name().starts_with("llvm.lifetime."))
+        let is_marker = |call: Call| {
+            call.is_intrinsic("llvm.lifetime.start") || call.is_intrinsic("llvm.lifetime.end")
+        };
+        self.as_call().is_some_and(is_marker)
     }
 
     /// Sets one of its operands.
@@ -230,6 +232,12 @@ impl<'m> Call<'m> {
     /// The function that it names.
     pub fn target(self) -> Option<Function<'m>> {
         self.called_value().as_function()
+    }
+
+    /// Whether it runs the intrinsic of that `name`, for any types.
+    pub fn is_intrinsic(self, name: &str) -> bool {
+        let own = self.target().and_then(Function::intrinsic);
+        own.is_some() && own == Intrinsic::named(name)
     }
 
     /// Whether it may meet other threads.

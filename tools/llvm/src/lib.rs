@@ -77,7 +77,7 @@ pub use attribute::{Attribute, MemoryUse};
 pub use block::Block;
 pub use builder::Builder;
 pub use cloning::Copies;
-pub use function::Function;
+pub use function::{Function, Intrinsic};
 pub use instruction::{Call, Callee, Instruction};
 pub use library::{address_in_library, load, on_fatal_error, set_options};
 pub use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};

@@ -164,12 +164,25 @@ impl Module<'_> {
         Ok(())
     }
 
+    /// Each compile unit as IR spells it. The C API has no other way to a unit's kind and language.
+    fn units(&self) -> impl Iterator<Item = String> {
+        let units = self.named_metadata(UNITS).into_iter();
+        units.map(|unit| take_message(llvm!(LLVMPrintValueToString(unit))))
+    }
+
     /// Whether it has more debug information than lines.
     pub fn has_debugger_data(&self) -> bool {
-        let mut units = self.named_metadata(UNITS).into_iter();
-        // The C API has no other way to a unit's kind.
-        let text = |unit| take_message(llvm!(LLVMPrintValueToString(unit)));
-        units.any(|unit| !text(unit).contains("emissionKind: DebugDirectivesOnly"))
+        (self.units()).any(|unit| !unit.contains("emissionKind: DebugDirectivesOnly"))
+    }
+
+    /// Whether it has lines that are only for the compiler's messages, and would not reach the code.
+    pub fn has_lines_for_messages_only(&self) -> bool {
+        (self.units().next()).is_some_and(|unit| unit.contains("emissionKind: NoDebug"))
+    }
+
+    /// Whether its lines are those of a C++ source.
+    pub fn is_cxx(&self) -> bool {
+        (self.units().next()).is_some_and(|unit| unit.contains("_C_plus_plus"))
     }
 
     /// Puts all the code of those `functions` that have no lines on the first line of `file`.

@@ -11,10 +11,11 @@ use llvm_sys::analysis::LLVMVerifierFailureAction::LLVMReturnStatusAction;
 use llvm_sys::prelude::{LLVMContextRef, LLVMDiagnosticInfoRef, LLVMModuleRef};
 use llvm_sys::target_machine::LLVMCodeGenFileType::LLVMAssemblyFile;
 
-use crate::text::{UNNAMED, copy, take_buffer, take_message, terminated};
+use crate::text::{UNNAMED, copy, copy_counted, take_buffer, take_message, terminated};
 use crate::value::chain;
 use crate::{
-    AddressSpace, Error, Function, Layout, Linkage, Machine, Result, Symbol, Type, Value, Variable,
+    AddressSpace, Error, Function, Intrinsic, Layout, Linkage, Machine, Result, Symbol, Type,
+    Value, Variable,
 };
 
 type Errors = RefCell<Vec<String>>;
@@ -222,6 +223,21 @@ impl<'c> Module<'c> {
         variable
     }
 
+    /// Defines a constant that only this module can use.
+    pub fn define_constant(
+        &self,
+        name: &str,
+        value: Value<'_>,
+        space: AddressSpace,
+    ) -> Variable<'_> {
+        let variable = self.declare(value.ty(), self.layout().alignment(value.ty()), space);
+        variable.set_name(name);
+        variable.set_linkage(Linkage::Private);
+        variable.define(value);
+        variable.make_constant();
+        variable
+    }
+
     /// Defines `llvm.used` or `llvm.compiler.used`.
     pub fn define_used_list(&self, name: &str, members: &[Symbol<'_>]) {
         if members.is_empty() {
@@ -251,8 +267,8 @@ impl<'c> Module<'c> {
 
     /// Declares the intrinsic of that `name` for the `types` on which it is overloaded.
     pub fn intrinsic(&self, name: &str, types: &[Type<'_>]) -> Function<'_> {
-        let id = llvm!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
-        assert!(id != 0, "LLVM has no {name}");
+        let id = Intrinsic::named(name).unwrap_or_else(|| panic!("LLVM has no {name}"));
+        let id = id.0.get();
         let mut types: Vec<_> = types.iter().map(|ty| ty.raw).collect();
         let (start, count) = (types.as_mut_ptr(), types.len());
         Function(Symbol::new(llvm!(LLVMGetIntrinsicDeclaration(
@@ -266,6 +282,11 @@ impl<'c> Module<'c> {
         let layout = llvm!(LLVMGetDataLayoutStr(model.raw));
         llvm!(LLVMSetTarget(self.raw, triple));
         llvm!(LLVMSetDataLayout(self.raw, layout));
+    }
+
+    /// The file that it came from.
+    pub fn source_name(&self) -> Vec<u8> {
+        copy_counted(|length| llvm!(LLVMGetSourceFileName(self.raw, length)))
     }
 
     /// Sets the name of the file that it came from.

@@ -28,6 +28,15 @@ impl Function<'_> {
 }
 
 impl Instruction<'_> {
+    /// Whether this atomic access orders no other.
+    pub fn is_relaxed(self) -> bool {
+        let ordering = match self.opcode() {
+            Opcode::LLVMAtomicCmpXchg => llvm!(LLVMGetCmpXchgSuccessOrdering(self.raw)),
+            _ => llvm!(LLVMGetOrdering(self.raw)),
+        };
+        !matches!(ordering, Acquire | Release | AcquireRelease | Sequential)
+    }
+
     /// Makes this plain load or store an atomic one that orders nothing.
     pub fn make_relaxed(self) {
         llvm!(LLVMSetOrdering(

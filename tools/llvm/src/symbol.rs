@@ -100,7 +100,10 @@ impl<'m> Symbol<'m> {
 
     /// Sets its linkage, and takes it out of any group.
     pub fn set_linkage(self, linkage: Linkage) {
-        llvm!(comdat::LLVMSetComdat(self.raw, null_mut()));
+        // An alias has no group, and LLVM would write to it all the same.
+        if !llvm!(LLVMIsAGlobalObject(self.raw)).is_null() {
+            llvm!(comdat::LLVMSetComdat(self.raw, null_mut()));
+        }
         llvm!(LLVMSetLinkage(self.raw, linkage.into()));
     }
 

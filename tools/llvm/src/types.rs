@@ -40,6 +40,23 @@ impl Context {
         Type::new(llvm!(LLVMPointerTypeInContext(self.raw, space as u32)))
     }
 
+    /// The bytes of `text` and a NUL.
+    pub fn c_string(&self, text: &str) -> Value<'_> {
+        let (text, length) = (text.as_ptr().cast(), text.len());
+        Value::new(llvm!(LLVMConstStringInContext2(self.raw, text, length, 0)))
+    }
+
+    /// The struct of these constant `fields`.
+    pub fn constant_struct(&self, fields: &[Value<'_>]) -> Value<'_> {
+        let (mut fields, count) = (raws(fields), fields.len() as u32);
+        Value::new(llvm!(LLVMConstStructInContext(
+            self.raw,
+            fields.as_mut_ptr(),
+            count,
+            0
+        )))
+    }
+
     /// The result of a function that has none.
     pub fn void(&self) -> Type<'_> {
         Type::new(llvm!(LLVMVoidTypeInContext(self.raw)))
@@ -120,6 +137,11 @@ impl<'m> Type<'m> {
     /// The result of a function type.
     pub fn result(self) -> Self {
         Self::new(llvm!(LLVMGetReturnType(self.raw)))
+    }
+
+    /// How many parameters a function type has, without its variable arguments.
+    pub fn parameter_count(self) -> usize {
+        llvm!(LLVMCountParamTypes(self.raw)) as usize
     }
 
     /// The array of `length` of these.

@@ -5,7 +5,7 @@ use std::{fmt, iter};
 
 use llvm_sys::prelude::{LLVMContextRef, LLVMValueRef};
 
-use crate::text::{copy_text, take_message};
+use crate::text::{copy_counted, copy_text, take_message};
 use crate::{Call, Function, Instruction, Opcode, Symbol, Type, Variable};
 
 /// Walks one of LLVM's linked lists.
@@ -133,11 +133,11 @@ impl<'m> Value<'m> {
         is_number.then(|| llvm!(LLVMConstRealGetDouble(self.raw, &mut 0)))
     }
 
-    /// The text, if it is a constant array of bytes.
-    pub fn as_text(self) -> Option<String> {
+    /// The contents, if it is a constant array of bytes.
+    pub fn as_bytes(self) -> Option<Vec<u8>> {
         let is_data = !llvm!(LLVMIsAConstantDataArray(self.raw)).is_null();
         (is_data && llvm!(LLVMIsConstantString(self.raw)) != 0)
-            .then(|| copy_text(|length| llvm!(LLVMGetAsString(self.raw, length))))
+            .then(|| copy_counted(|length| llvm!(LLVMGetAsString(self.raw, length))))
     }
 
     /// A field or element of a constant.
@@ -168,6 +168,13 @@ impl<'m> Value<'m> {
     /// A constant pointer, cast to another address space if need be.
     pub fn cast_to(self, pointer: Type<'_>) -> Self {
         Self::new(llvm!(LLVMConstPointerCast(self.raw, pointer.raw)))
+    }
+
+    /// The address that is `bytes` above a constant pointer.
+    pub fn advanced_by(self, bytes: u64) -> Self {
+        let (byte, word) = (self.ty().with_bits(8), self.ty().with_bits(64));
+        let mut index = word.constant(bytes).raw;
+        Self::new(llvm!(LLVMConstGEP2(byte.raw, self.raw, &mut index, 1)))
     }
 
     /// It, if it is an instruction.

@@ -1,8 +1,18 @@
-/* Read before each source when it is compiled for a GPU. It keeps what clang would otherwise leave
- * out of the IR of C++ code. */
-#if defined(__cplusplus) && __cplusplus >= 201103L
+/* Read before each source when it is compiled for a GPU. It keeps what clang would otherwise refuse, or
+ * leave out of the IR. */
 #pragma once
 #pragma clang system_header
+
+#ifdef __NVPTX__
+/* clang refuses va_arg for NVIDIA, although its back end passes variable arguments. They lie one after
+ * another, each at its own alignment. */
+#define __builtin_va_arg(list, type)                                                                 \
+  (*(__typeof__(type) *)((list) = (char *)(list) + (-(__UINTPTR_TYPE__)(list) & (__alignof__(type) - 1)) + \
+                                  sizeof(type),                                                      \
+                         (char *)(list) - sizeof(type)))
+#endif
+
+#if defined(__cplusplus) && __cplusplus >= 201103L
 
 /* libstdc++ leaves the members of std::string to its library, which a GPU lacks. */
 #if __has_include(<bits/c++config.h>)
@@ -11,15 +21,14 @@
 #define _GLIBCXX_EXTERN_TEMPLATE -1
 #endif
 
-/* clang drops the class that a dynamic_cast asks for. Here it becomes part of the name of `find`,
- * where the link step reads it before it replaces this call. */
-extern "C" void *__devicertl_find_part(void *object, void *source, __SIZE_TYPE__ class_bytes);
+/* clang drops the classes of a dynamic_cast. Here each becomes part of the name of a function, where
+ * the link step reads it before it replaces this call. */
+extern "C" void *__devicertl_find_part(void *object, void *source, __SIZE_TYPE__ class_bytes,
+                                       void (*to)(), void (*from)());
 extern "C" void __cxa_bad_cast();
 
 namespace __devicertl {
-template <class Class> void *find(void *object, void *source, __SIZE_TYPE__ class_bytes) {
-  return __devicertl_find_part(object, source, class_bytes);
-}
+template <class Class> void name() {}
 
 enum Kind { upwards, search, builtin };
 template <Kind> struct kind {};
@@ -33,7 +42,8 @@ template <class To, class From> To *cast(From *from, kind<search>) {
   if (!from)
     return nullptr;
   void *object = (void *)dynamic_cast<const volatile void *>(from);
-  return (To *)find<__remove_cv(To)>(object, (void *)from, __is_base_of(From, To) ? sizeof(To) : 0);
+  return (To *)__devicertl_find_part(object, (void *)from, __is_base_of(From, To) ? sizeof(To) : 0,
+                                     name<__remove_cv(To)>, name<__remove_cv(From)>);
 }
 
 /* clang manages a cast to void. The step refuses one to a class without a virtual table. */

@@ -125,14 +125,6 @@ impl Clang {
         Ok(())
     }
 
-    /// The name of its program that packs device images into a host object.
-    pub fn packager(&self) -> &'static str {
-        match self.release < Release::CLANG_22 {
-            true => "clang-offload-packager",
-            false => "llvm-offload-binary",
-        }
-    }
-
     /// The path of a program of this LLVM release, such as `clang++` or `llvm-ar`.
     pub fn program(&self, name: &str) -> PathBuf {
         self.root.join("bin").join(name)

@@ -10,6 +10,16 @@ pub const DEFAULT_ARCH: &str = "sm_90";
 /// The compute capability of the first GPUs whose lanes progress independently.
 pub const OLDEST_SM: u32 = 70;
 
+/// For the device's front end. They leave its IR unoptimized and marked as such. They also have it
+/// record its own command line, for the step to run it again, and keep source lines even without `-g`.
+const FRONT_END_OPTIONS: [&str; 5] = [
+    "-disable-llvm-passes",
+    "-default-function-attr",
+    Compiler::RAW_ATTRIBUTE,
+    "-fembed-bitcode=marker",
+    "-Rpass-analysis=devicertl",
+];
+
 /// Which driver to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Language {
@@ -137,7 +147,12 @@ impl Compiler {
                 .map(|arch| joined("--offload-arch=", arch)),
         );
         let folder = self.link_steps().next().map(|(_, folder)| folder);
-        flags.extend(folder.map(|folder| joined("-B", folder.join(Runtime::FOR_FLANG))));
+        for tools in [
+            Runtime::FOR_FLANG,
+            &Runtime::packager_folder(self.tools.clang.release()),
+        ] {
+            flags.extend(folder.map(|folder| joined("-B", folder.join(tools))));
+        }
         if links {
             for runtime in &self.runtimes {
                 flags.extend(library_flags(runtime.vendor(), runtime.folder()));
@@ -158,11 +173,7 @@ impl Compiler {
 
     /// What [`front_end_flags`] needs besides if clang preprocesses in a step of its own, which gets all of `-Wp`.
     pub fn flags_after_preprocessor(&self) -> Vec<OsString> {
-        let options = [
-            "-disable-llvm-passes",
-            "-default-function-attr",
-            Self::RAW_ATTRIBUTE,
-        ];
+        let options = FRONT_END_OPTIONS;
         let for_vendor = |(vendor, _): (Vendor, _)| {
             options.map(|option| {
                 [
@@ -229,16 +240,21 @@ fn library_flags(vendor: Vendor, folder: &Path) -> [OsString; 2] {
 /// What makes clang leave the front end's IR in each object, for the
 /// [link step](Runtime::link_step) in `folder`.
 pub fn front_end_flags(release: Release, folder: &Path) -> Vec<OsString> {
-    let options = "-Wp,-disable-llvm-passes,-default-function-attr,";
-    let mut flags = vec![
-        "-foffload-lto".into(),
-        "-Xarch_device".into(),
-        joined(options, Compiler::RAW_ATTRIBUTE),
-        "-Xarch_device".into(),
+    let for_device = [
+        joined("-Wp,", FRONT_END_OPTIONS.join(",")),
+        // The step knows clang's own variables and blocks by their reserved names.
+        "-fno-discard-value-names".into(),
         joined("--include=", folder.join(Runtime::HEADER.0)),
     ];
-    // The step finds by their names the parts of a loop that clang 23 drops.
-    flags.extend((release >= Release::CLANG_23).then(|| "-fno-discard-value-names".into()));
+    let mut flags = vec![
+        "-foffload-lto".into(),
+        joined("-B", folder.join(Runtime::packager_folder(release))),
+    ];
+    flags.extend(
+        for_device
+            .into_iter()
+            .flat_map(|flag| ["-Xarch_device".into(), flag]),
+    );
     flags
 }
 

@@ -31,6 +31,14 @@ impl Release {
         self.0
     }
 
+    /// The name of its program that puts device code into an object.
+    pub fn packager(self) -> &'static str {
+        match self < Self::CLANG_22 {
+            true => "clang-offload-packager",
+            false => "llvm-offload-binary",
+        }
+    }
+
     /// The major version in a text such as `Debian flang version 22.1.8`.
     pub fn named_in(text: &str) -> Option<u32> {
         let (_, version) = text.split_once("lang version ")?;

@@ -93,6 +93,11 @@ impl Runtime {
     pub(crate) const FOR_CLANG_19: &str = "clang-19";
     pub(crate) const FOR_FLANG: &str = "flang-22";
 
+    /// Among the link step's folders, the one in which it goes by the name of that release's packager.
+    pub fn packager_folder(release: Release) -> String {
+        format!("packager-{release}")
+    }
+
     /// The runtime in `folder`, for plain clang.
     pub fn at(folder: &Path, vendor: Vendor) -> Result<Self> {
         let folder = std::path::absolute(folder)?;
@@ -110,7 +115,7 @@ impl Runtime {
         // clang looks for its linker by name, in the folders that it is given.
         let name = format!(
             "linker-{}",
-            cache::key((program, Self::HEADER, FLANG_TOOLS))
+            cache::key((program, Self::HEADER, FLANG_TOOLS, Release::ALL))
         );
         let folder = cache::entry(&name, |folder| Self::install_link_step(program, folder))?;
         Ok(Self {
@@ -135,6 +140,14 @@ impl Runtime {
             Path::new("..").join(program),
             for_clang_19.join(Self::WRAPPER),
         )?;
+        for release in Release::ALL {
+            let tools = folder.join(Self::packager_folder(release));
+            fs::create_dir_all(&tools)?;
+            symlink(
+                Path::new("..").join(program),
+                tools.join(release.packager()),
+            )?;
+        }
         for (name, script) in FLANG_TOOLS {
             fs::write(for_flang.join(name), script)?;
             fs::set_permissions(for_flang.join(name), fs::Permissions::from_mode(0o755))?;

@@ -21,6 +21,7 @@ const FROM_PACKAGES: &str = r#"
         -p ptxsim -p ptxsim-cubin -p ptxsim-cuda -p ptxsim-records)
     cd packages; for crate in package/*.crate; do tar -xf "$crate"; done
     cargo install --quiet --debug --root ../from-packages --path devicertl-cli-* \
+        --config "patch.crates-io.devicertl.path='$(echo devicertl-[0-9]*)'" \
         --config "patch.crates-io.devicertl-link.path='$(echo devicertl-link-*)'" \
         --config "patch.crates-io.devicertl-llvm.path='$(echo devicertl-llvm-*)'" \
         --config "patch.crates-io.devicertl-lower.path='$(echo devicertl-lower-*)'" \

@@ -13,8 +13,8 @@ use devicertl_toolkit::cache::{Recent, key};
 
 use super::nvidia;
 use crate::inputs::Inputs;
+use crate::ir::workspace::Unit;
 use crate::options::Options;
-use crate::split::Unit;
 
 // The files of an entry.
 /// A cubin or bitcode.
@@ -23,6 +23,8 @@ pub const CODE: &str = "code";
 pub const TEXT: &str = "text";
 /// What `--explain` prints.
 pub const NOTES: &str = "notes";
+/// The IR that `--print-after` asks for.
+pub const PRINTED: &str = "printed";
 /// What `ptxas` printed.
 pub const MESSAGES: &str = "messages";
 /// The variables of the runtime that the unit uses, and leaves to one more unit to define.
@@ -68,6 +70,7 @@ fn settings(options: &Options) -> impl Hash {
         features,
         release,
         is_jit,
+        passes,
         llvm,
         ptxas,
         // These choose the units, the runtime and the tools, which are in the key themselves.
@@ -98,6 +101,7 @@ fn settings(options: &Options) -> impl Hash {
         features,
         release,
         is_jit,
+        passes,
         llvm,
         ptxas,
         Vec::from_iter(files),

@@ -19,12 +19,12 @@ use devicertl_toolkit::cubin::Cubin;
 use devicertl_toolkit::{Clang, map_in_parallel};
 
 use crate::inputs::Inputs;
-use crate::naming::describe;
+use crate::ir::naming::describe;
+use crate::ir::runtime::Runtime;
+use crate::ir::workspace::Unit;
 use crate::options::Options;
-use crate::runtime::Runtime;
-use crate::split::Unit;
-use crate::{fault, specialise};
-use cache::{CODE, Cache, MESSAGES, NOTES, STATE, TEXT};
+use crate::{fault, pipeline};
+use cache::{CODE, Cache, MESSAGES, NOTES, PRINTED, STATE, TEXT};
 
 /// What becomes of a unit.
 #[derive(Clone, Copy, PartialEq)]
@@ -115,7 +115,7 @@ fn limit_registers(
 }
 
 fn title(unit: &Unit) -> String {
-    let kernel = unit.kernel.as_deref();
+    let kernel = unit.kernel_name();
     kernel.map_or("the device code outside target regions".into(), describe)
 }
 
@@ -129,7 +129,12 @@ fn compile(
 ) -> Result<()> {
     let context = Context::new();
     let runtime = Runtime::new(&context, runtime)?;
-    let (module, mut notes) = specialise::run(unit, &runtime, options)?;
+    let pipeline::Compiled {
+        module,
+        mut notes,
+        printed,
+    } = pipeline::compile(unit, &runtime, options)?;
+    fs::write(folder.join(PRINTED), printed)?;
     if !inputs.foreign.is_opaque {
         undefined::check(&module, unit, &inputs.refusals)?;
     }
@@ -175,6 +180,7 @@ fn give_up_state(module: &Module<'_>, unit: &Unit, runtime: &Runtime<'_>) -> Vec
 /// Prints what `ptxas` said of the unit. Prints its notes and keeps its text, if the options ask for that.
 fn publish(unit: &Unit, entry: &Path, options: &Options) -> Result<()> {
     let product = Product::of(options);
+    eprint!("{}", fs::read_to_string(entry.join(PRINTED))?);
     if product == Product::Cubin {
         eprint!("{}", fs::read_to_string(entry.join(MESSAGES))?);
     }
@@ -185,7 +191,7 @@ fn publish(unit: &Unit, entry: &Path, options: &Options) -> Result<()> {
     }
     if let Some(folder) = &options.keep_folder {
         // File names have at most 255 bytes, and C++ makes longer ones.
-        let name = match unit.kernel.as_deref().unwrap_or("common") {
+        let name = match unit.kernel_name().unwrap_or("common") {
             name if name.len() > 200 => format!(
                 "{}_{}",
                 &name[..name.floor_char_boundary(180)],

@@ -12,9 +12,8 @@ use devicertl_toolkit::{Kernel, PTXAS_ATTRIBUTE, decode_ptxas_flags};
 
 use super::tool::{self, Failure};
 use super::{registers, stack};
+use crate::ir::marks::Origin;
 use crate::options::Options;
-use crate::runtime::is_from_library;
-use crate::tune::math_calls::is_from_libdevice;
 
 const THREAD_BOUND: &str = ".maxntid";
 const RESIDENT_BLOCKS: &str = ".minnctapersm";
@@ -42,7 +41,7 @@ impl Settings {
     pub fn of(module: &Module<'_>, register_limit: Option<u32>, options: &Options) -> Self {
         let (kernels, others): (Vec<_>, Vec<_>) =
             (module.definitions().into_iter()).partition(|each| each.is_kernel());
-        let is_library = |&each: &Function| is_from_library(each) || is_from_libdevice(each);
+        let is_library = |&each: &Function| Origin::is_library(each);
         // The flags are those with which the kernel, or else the first function that has any, was compiled.
         let owners = if kernels.is_empty() {
             &others

@@ -6,13 +6,13 @@
 
 use devicertl_toolkit::cubin::Cubin;
 
-use crate::analyse::calls::FROM_DRIVER;
-use crate::split::Unit;
+use crate::ir::callees;
+use crate::ir::workspace::Unit;
 
 /// Whether `cubin` can call a function of the program that it does not hold.
 pub fn calls_other_units(cubin: &Cubin) -> bool {
     let mut imports = cubin.imported_functions.iter();
-    cubin.calls_pointers() || imports.any(|name| !FROM_DRIVER.contains(&name.as_str()))
+    cubin.calls_pointers() || imports.any(|name| !callees::is_supplied(name))
 }
 
 /// The most registers that a function may need if any of the program's `cubins` is to call it.

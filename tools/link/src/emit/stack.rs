@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 use devicertl_toolkit::cubin::Cubin;
 
-use crate::naming::describe;
+use crate::ir::naming::describe;
 
 /// Beyond its deepest chain of different functions, such a kernel gets room for this many rounds of
 /// recursion, within the two bounds below.

@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result};
 
-use crate::naming::describe;
+use crate::ir::naming::describe;
 
 /// Part of a tool's message, and the reason to give. `{0}` and `{1}` stand for the names that the
 /// message has in quotes.

@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use devicertl_llvm::{AddressSpace, Module, Symbol};
 
-use crate::analyse::calls::FROM_DRIVER;
-use crate::lenders::Refusals;
-use crate::naming::{describe, locate};
-use crate::split::Unit;
+use crate::imports::Refusals;
+use crate::ir::callees;
+use crate::ir::naming::{describe, locate};
+use crate::ir::workspace::Unit;
 
 pub fn check(module: &Module<'_>, unit: &Unit, refusals: &Refusals) -> Result<()> {
     let is_supplied = |symbol: &Symbol| {
@@ -19,8 +19,7 @@ pub fn check(module: &Module<'_>, unit: &Unit, refusals: &Refusals) -> Result<()
             || symbol.is_optional()
             || is_dynamic_shared
             || unit.imports.contains(&name)
-            || FROM_DRIVER.contains(&name.as_str())
-            || name == "__nvvm_reflect"
+            || callees::is_supplied(&name)
     };
     let mut lines = String::new();
     for symbol in module.symbols().filter(|symbol| !is_supplied(symbol)) {
@@ -38,6 +37,10 @@ pub fn check(module: &Module<'_>, unit: &Unit, refusals: &Refusals) -> Result<()
                 symbol.name(),
                 describe(&symbol.name())
             );
+            if symbol.as_variable().is_some() {
+                lines += ". Make it `declare target`. If a global reference stands for it, map it by \
+                          its own name, since clang drops the reference.";
+            }
         }
     }
     ensure!(lines.is_empty(), "device code is missing{lines}");

@@ -1,32 +1,41 @@
 //! Gives each run of a loop its own record of the last assignment to a `lastprivate(conditional:)`.
 //!
-//! clang keeps the value and its iteration in two variables for the whole device, under a lock, and
-//! never resets them. Here each thread keeps its own, and the team compares them at the loop's end.
+//! ```text
+//! critical { if (@_pl_cond_x$iv <= iv) { @_pl_cond_x$iv = iv; @pl_cond_x = x } }
+//!   =>   the same on two locals, with no lock; and at the loop's barrier
+//!        call @__devicertl_last_assignment(%stamp, %value, bytes)
+//! ```
+//!
+//! clang keeps the value and its iteration in two variables for the whole device, and never resets them.
+//! Legal since only the code of this clause names the two, and the team compares its records at the end.
 
-use devicertl_llvm::{Builder, Function, Instruction, Module, Opcode, Predicate, Value, Variable};
+use anyhow::Result;
+use devicertl_llvm::{Builder, Function, Instruction, Opcode, Predicate, Value, Variable};
 
-use super::is_raw;
-use crate::runtime::Runtime;
+use crate::ir::code::{Code, Program};
+use crate::ir::marks::is_raw;
 
 const VALUE_PREFIX: &str = "pl_cond_";
 const LAST_ASSIGNMENT: &str = "__devicertl_last_assignment";
 
-pub fn repair(program: &Module<'_>, runtime: &Runtime<'_>) {
-    for value in program.variables() {
+pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
+    let code = &program.code;
+    for value in code.variables() {
         let name = value.name();
         if !name.starts_with(VALUE_PREFIX) {
             continue;
         }
-        let Some(iteration) = program.variable(&format!("_{name}$iv")) else {
+        let Some(iteration) = code.variable(&format!("_{name}$iv")) else {
             continue;
         };
         // All the clauses that name one variable share these two.
         while let Some(function) = (value.final_users().into_iter())
             .find_map(|user| Some(user.as_instruction()?.function()).filter(|&each| is_raw(each)))
         {
-            make_private(program, runtime, function, [value, iteration]);
+            make_private(code, function, [value, iteration]);
         }
     }
+    Ok(())
 }
 
 /// Where a loop copies its variable out.
@@ -76,14 +85,9 @@ fn find_loops<'m>(
     (updates, ends)
 }
 
-fn make_private<'m>(
-    program: &'m Module<'_>,
-    runtime: &Runtime<'_>,
-    function: Function<'m>,
-    variables: [Variable<'m>; 2],
-) {
+fn make_private<'m>(code: &'m Code<'_, '_>, function: Function<'m>, variables: [Variable<'m>; 2]) {
     let (updates, ends) = find_loops(function, variables);
-    let (start, word) = (Builder::at_start(function), program.context().integer(64));
+    let (start, word) = (Builder::at_start(function), code.context().integer(64));
     let value_type = variables[0].content_type();
     // The stamp is one more than the iteration of the thread's last assignment, or zero before its first.
     let [value, iteration, stamp] = [value_type, word, word].map(|ty| {
@@ -107,11 +111,9 @@ fn make_private<'m>(
         let builder = Builder::before(barrier.unwrap_or(read));
         let mut latest = builder.load(word, stamp).value();
         if let Some(barrier) = barrier {
-            let bytes = word.constant(program.layout().size(value_type));
+            let bytes = word.constant(code.layout().size(value_type));
             let arguments = [barrier.operand(1), latest, value, bytes];
-            latest = runtime
-                .call(program, &builder, LAST_ASSIGNMENT, &arguments)
-                .value();
+            latest = code.call(&builder, LAST_ASSIGNMENT, &arguments).value();
         }
         builder.store(word.zero(), stamp);
         builder.store(word.zero(), iteration);

@@ -1,12 +1,18 @@
 //! Makes `copyin` copy from the primary thread.
 //!
-//! clang reads the variable itself, which on the host is the primary thread's copy. On a GPU each
-//! team's primary thread has its own, and the variable only keeps the initial value.
+//! ```text
+//! %x = load @variable   =>   %copy = call @__devicertl_primary_copy(@variable, bytes)
+//!                            %x = load %copy
+//! ```
+//!
+//! clang reads the variable itself, which on the host is the primary thread's copy. On a GPU it only
+//! keeps the initial value. Legal since all other code reaches a `threadprivate` variable through the runtime.
 
-use devicertl_llvm::{Builder, Function, Module, Value};
+use anyhow::Result;
+use devicertl_llvm::{Builder, Value};
 
-use super::is_raw;
-use crate::runtime::{Runtime, calls_of};
+use crate::ir::code::Program;
+use crate::ir::marks::is_raw;
 
 const THREAD_COPY: &str = "__kmpc_threadprivate_cached";
 const PRIMARY_COPY: &str = "__devicertl_primary_copy";
@@ -14,15 +20,15 @@ const PRIMARY_COPY: &str = "__devicertl_primary_copy";
 const VARIABLE: usize = 2;
 const BYTES: usize = 3;
 
-pub fn repair<'m>(program: &'m Module<'_>, runtime: &Runtime<'_>) {
-    for request in calls_of(program, THREAD_COPY) {
-        let (function, address): (Function<'m>, _) =
-            (request.function(), request.operand(VARIABLE));
+pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
+    let code = &program.code;
+    for request in code.calls_of(THREAD_COPY) {
+        let (function, address) = (request.function(), request.operand(VARIABLE));
         let Some(variable) = address.without_casts().as_variable() else {
             continue;
         };
         // Only `copyin` names the variable other than to ask the runtime for a copy.
-        let is_request = |user: Value<'m>| {
+        let is_request = |user: Value| {
             user.as_call()
                 .is_some_and(|call| [THREAD_COPY, PRIMARY_COPY].contains(&&*call.target_name()))
         };
@@ -35,15 +41,11 @@ pub fn repair<'m>(program: &'m Module<'_>, runtime: &Runtime<'_>) {
             .collect();
         if is_raw(function) && !readers.is_empty() {
             let builder = Builder::at_start(function);
-            let copy = runtime.call(
-                program,
-                &builder,
-                PRIMARY_COPY,
-                &[address, request.operand(BYTES)],
-            );
+            let copy = code.call(&builder, PRIMARY_COPY, &[address, request.operand(BYTES)]);
             readers
                 .into_iter()
                 .for_each(|reader| reader.replace_variable(variable, copy.value(), &builder));
         }
     }
+    Ok(())
 }

@@ -1,17 +1,24 @@
 //! Makes `dynamic_cast` work without type information, which clang leaves out of device code.
 //!
-//! The header `device.h` turns each cast into a call of a function whose name has the wanted class.
-//! Virtual tables carry marks that say which classes each of their parts serves. From the two, the
-//! cast becomes a comparison with the tables of all classes that derive from the wanted one.
+//! ```text
+//! call @__devicertl_find_part(%object, %source, bytes, @name<To>, @name<From>)
+//!   =>   select (the object's table is that of Derived), (%object + the offset of its To), … null
+//! ```
+//!
+//! The header `device.h` turns each cast into that call. Virtual tables carry marks that say which classes
+//! each of their parts serves, and the host's type information says which bases are not public. Legal
+//! since the program has the tables of all classes that its device code constructs.
 
+use std::collections::BTreeSet;
+
+use anyhow::Result;
 use devicertl_llvm::{Builder, Call, Module, Opcode, Predicate, Value, Variable};
 
-use crate::naming::demangle;
-use crate::runtime::calls_of;
+use crate::ir::code::Program;
+use crate::ir::names::entry;
+use crate::ir::naming::demangle;
+use crate::ir::source_facts::SourceFact;
 
-/// Its arguments are the whole object, the part that is being cast, and for a cast towards a derived
-/// class the size of that class. The header calls it from `find<Class>`.
-pub const FIND: &str = "__devicertl_find_part";
 /// A part's distance from the start of its object, negated, lies this far before its table's address.
 const OFFSET_TO_TOP_BYTES: u64 = 16;
 
@@ -25,11 +32,11 @@ struct Tables<'m> {
 }
 
 impl<'m> Tables<'m> {
-    /// Whether they are for a whole object of `class`, or for such a base while it is constructed.
-    fn are_of(&self, class: &str) -> bool {
+    /// The class of a whole object that has them, or of such a base while it is constructed.
+    fn class(&self) -> Option<&str> {
         let in_construction = self.name.strip_prefix("construction vtable for ");
         let in_construction = in_construction.and_then(|rest| Some(rest.split_once("-in-")?.0));
-        self.name.strip_prefix("vtable for ").or(in_construction) == Some(class)
+        self.name.strip_prefix("vtable for ").or(in_construction)
     }
 
     /// The marks that stand for their class. That of a class which is private to a file has no name.
@@ -69,39 +76,55 @@ impl<'m> Tables<'m> {
     }
 }
 
-pub fn repair<'m>(program: &'m Module<'_>) {
-    let casts = calls_of(program, FIND);
+pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
+    let casts = program.calls_of(entry::FIND_PART);
     if casts.is_empty() {
-        return;
+        return Ok(());
     }
-    let tables = |variable: Variable<'m>| Tables {
+    let tables = |variable| Tables {
         variable,
         name: demangle(&variable.name()),
         marks: variable.class_marks(),
     };
     let mut all: Vec<_> = program.variables().into_iter().map(tables).collect();
     all.retain(|tables| !tables.marks.is_empty());
+    let class = |symbol: String| demangle(&symbol).replacen("typeinfo for ", "", 1);
+    let hidden = SourceFact::HiddenBase.read(program).into_iter();
+    let hidden = BTreeSet::from_iter(hidden.map(|(whole, base)| (class(whole), class(base))));
+    let is_public = |whole: &str, base: &str| !hidden.contains(&(whole.into(), base.into()));
+
     for cast in casts {
-        let function = demangle(&cast.function().name());
-        let Some((class, _)) = function
-            .split_once('<')
-            .and_then(|(_, rest)| rest.rsplit_once('>'))
-        else {
+        let [Some(to), Some(from)] = [3, 4].map(|index| class_named_by(cast.operand(index))) else {
             continue;
         };
         // A class without tables is never constructed, alone or as a base. Classes that are private
         // to different files can have one name.
-        let named = all.iter().filter(|tables| tables.are_of(class.trim_end()));
+        let named = all.iter().filter(|tables| tables.class() == Some(&to));
         let mut classes: Vec<_> = named.map(|tables| tables.own_marks(&all)).collect();
         classes.dedup();
         let mut result = cast.ty().zero();
         for marks in classes {
             for tables in &all {
-                result = choose(program, cast, tables, &tables.offsets_with(&marks), result);
+                let (offsets, whole) = (tables.offsets_with(&marks), tables.class().unwrap_or(""));
+                // The cast goes to any part that is public and the only one of its class. Failing that,
+                // it goes only to a part of which the source is a public base.
+                let must_hold_source =
+                    offsets.len() > 1 || !is_public(whole, &to) || !is_public(whole, &from);
+                if !must_hold_source || is_public(&to, &from) {
+                    result = choose(program, cast, tables, (&offsets, must_hold_source), result);
+                }
             }
         }
         cast.replace_with(result);
     }
+    Ok(())
+}
+
+/// The class for which `function` is an instance of the header's template.
+fn class_named_by(function: Value<'_>) -> Option<String> {
+    let name = demangle(&function.without_casts().name());
+    let class = name.strip_prefix("void __devicertl::name<")?;
+    Some(class.strip_suffix(">()")?.trim_end().to_owned())
 }
 
 /// The part that belongs to one of `offsets` if the object has these `tables`, and else `other`.
@@ -109,7 +132,7 @@ fn choose<'m>(
     program: &'m Module<'_>,
     cast: Call<'m>,
     tables: &Tables<'m>,
-    offsets: &[u64],
+    (offsets, must_hold_source): (&[u64], bool),
     mut other: Value<'m>,
 ) -> Value<'m> {
     let (builder, word) = (Builder::before(*cast), program.context().integer(64));
@@ -136,8 +159,8 @@ fn choose<'m>(
             .value();
         let distance = builder.binary(Opcode::LLVMSub, word.zero(), to_top);
         let part = builder.index(program.context().integer(8), object, distance);
-        if offsets.len() > 1 {
-            // Of several parts of the class, only one that holds the source is unambiguous.
+        if must_hold_source {
+            // The size is zero unless the source's class is a base of the wanted one.
             is_found = builder.binary(
                 Opcode::LLVMAnd,
                 is_found,

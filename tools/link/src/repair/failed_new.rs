@@ -1,30 +1,26 @@
-//! `new` when the heap is full. In clang's headers it gives null, which no caller tests for.
+//! Aborts when `new` finds the heap full. In clang's headers it gives null, which no caller tests for.
+//!
+//! ```text
+//! define @_Znwm(%bytes) { … ret %block }   =>   call @__devicertl_check_new(%block, %bytes); ret %block
+//! ```
+//!
+//! Legal since these forms of `operator new` must never give null. The `nothrow` forms are left alone.
 
-use devicertl_llvm::{Builder, Module, Opcode};
+use anyhow::Result;
+use devicertl_llvm::{Builder, Function, Opcode};
 
-use super::is_raw;
-use crate::runtime::Runtime;
+use crate::ir::code::Code;
 
 /// `operator new` and `operator new[]`.
 const OPERATORS: [&str; 2] = ["_Znwm", "_Znam"];
 
-pub fn repair(program: &Module<'_>, runtime: &Runtime<'_>) {
-    let operators = OPERATORS
-        .into_iter()
-        .filter_map(|name| program.function(name));
-    for operator in operators.filter(|&each| is_raw(each)) {
-        for end in Vec::from_iter(
-            operator
-                .instructions()
-                .filter(|each| each.opcode() == Opcode::LLVMRet),
-        ) {
-            let arguments = [end.operand(0), operator.parameters()[0]];
-            runtime.call(
-                program,
-                &Builder::before(end),
-                "__devicertl_check_new",
-                &arguments,
-            );
+pub fn run<'m>(code: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
+    if OPERATORS.contains(&&*function.name()) {
+        let ends = function.blocks().map(|block| block.terminator());
+        for end in ends.filter(|each| each.opcode() == Opcode::LLVMRet) {
+            let arguments = [end.operand(0), function.parameters()[0]];
+            code.call(&Builder::before(end), "__devicertl_check_new", &arguments);
         }
     }
+    Ok(())
 }

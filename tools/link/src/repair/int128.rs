@@ -1,45 +1,28 @@
-//! Gives the operations on 128-bit integers that a back end lacks to the runtime.
+//! Gives the atomic instructions on 128-bit integers to the runtime.
+//!
+//! ```text
+//! atomicrmw add %p, i128 %x   =>   call @__devicertl_atomic_add_16(%p, %x)
+//! ```
+//!
+//! Few GPUs have them, and those would not exclude the locks under which `omp atomic` updates such an
+//! integer. Legal since all of them go, so that every access takes the same lock.
 
-use devicertl_llvm::{
-    Arithmetic, Builder, Function, Instruction, Module, Opcode, Predicate, Value,
-};
+use anyhow::Result;
+use devicertl_llvm::{Builder, Function, Instruction, Opcode, Predicate, Value};
 
-use crate::runtime::Runtime;
+use crate::ir::code::{Code, Program};
 
 const BITS: u32 = 128;
 
-/// Replaces the conversions to and from floats, on which NVPTX crashes. True if there were any.
-pub fn lower_conversions(module: &Module<'_>, runtime: &Runtime<'_>) -> bool {
-    let operations = module
-        .definitions()
-        .into_iter()
-        .flat_map(Function::operations);
-    let mut has_changed = false;
-    for operation in operations.filter(|each| !matches!(each.kind, Arithmetic::FloatRemainder)) {
-        if let Some(name) = operation.routine() {
-            operation.replace_with_call(runtime.entry(module, name));
-            has_changed = true;
-        }
+pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
+    let code = (program.definitions().into_iter()).flat_map(Function::instructions);
+    for instruction in Vec::from_iter(code.filter(|each| each.is_atomic())) {
+        lower_atomic(program, instruction);
     }
-    has_changed
+    Ok(())
 }
 
-/// Replaces the atomic instructions. Few GPUs have them, and those would not exclude the locks
-/// under which `omp atomic` updates such an integer.
-pub fn lower_atomics(module: &Module<'_>, runtime: &Runtime<'_>) {
-    let instructions = module
-        .definitions()
-        .into_iter()
-        .flat_map(Function::instructions);
-    for instruction in instructions
-        .filter(|each| each.is_atomic())
-        .collect::<Vec<_>>()
-    {
-        lower_atomic(module, runtime, instruction);
-    }
-}
-
-fn lower_atomic<'m>(module: &'m Module<'_>, runtime: &Runtime<'_>, instruction: Instruction<'m>) {
+fn lower_atomic<'m>(code: &'m Code<'_, '_>, instruction: Instruction<'m>) {
     let is_wide = |value: Value<'_>| value.ty().bits() == Some(BITS);
     if !is_wide(instruction.value()) && !instruction.operands().any(is_wide) {
         return;
@@ -48,14 +31,12 @@ fn lower_atomic<'m>(module: &'m Module<'_>, runtime: &Runtime<'_>, instruction: 
     let operand = |index| instruction.operand(index);
     let call = |operation: &str, address: Value<'m>, operands: &[Value<'m>]| {
         let name = format!("__devicertl_atomic_{operation}_16");
-        runtime
-            .call(
-                module,
-                &builder,
-                &name,
-                &[&[builder.generic(address)], operands].concat(),
-            )
-            .value()
+        code.call(
+            &builder,
+            &name,
+            &[&[builder.generic(address)], operands].concat(),
+        )
+        .value()
     };
     match instruction.opcode() {
         Opcode::LLVMLoad => {

@@ -4,24 +4,27 @@
 //! name, and the two compiles need different names. A kernel's name has those numbers, so the host
 //! would launch another lambda's kernel. Both compiles meet the kernels in the same order, though,
 //! and the device's IR records the host's order.
+//!
+//! ```text
+//! define @__omp_offloading_…$_1…   ; the host's first
+//! define @__omp_offloading_…$_0…   ; the host's second: refused
+//! ```
+//!
+//! It changes nothing.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
-use devicertl_llvm::Module;
 
-use crate::naming::locate;
+use crate::ir::code::Program;
+use crate::ir::naming::locate;
 
-pub fn check(program: &Module<'_>) -> Result<()> {
+pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
     let regions = program.host_regions();
     let host_order: BTreeMap<_, _> = regions.into_iter().collect();
     // For kernels that differ only in their lambdas' numbers: the host's position of the latest.
     let mut latest = BTreeMap::new();
-    for kernel in program
-        .definitions()
-        .into_iter()
-        .filter(|each| each.is_kernel())
-    {
+    for kernel in program.kernels() {
         let name = kernel.name();
         if let Some(&position) = host_order.get(&name)
             && latest.insert(without_lambda_numbers(&name), position) > Some(position)

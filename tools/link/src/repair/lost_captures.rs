@@ -1,46 +1,39 @@
 //! Gives a target region the value of a pointer to a variable-length array.
 //!
-//! clang makes a new shared local for such a captured pointer, and never stores the region's
-//! argument in it. The argument is then unused, and the local is read before it is written.
+//! ```text
+//! define @kernel(ptr %p) {                       ; %p has no use
+//!   %p1 = call align 8 @__kmpc_alloc_shared(8)   =>   … and then   store %p, %p1
+//! ```
+//!
+//! clang makes a new shared local for such a captured pointer, and never stores the region's argument
+//! in it. Legal since the local has the parameter's name, and an alignment that no other shared local
+//! has. Must come before those go back to the stack.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use devicertl_llvm::{Builder, Call, Function, Opcode, Value};
 use devicertl_toolkit::Kernel;
 
-use crate::naming::locate;
-use crate::runtime::clang;
+use crate::ir::code::Code;
+use crate::ir::names::{clang, is_named};
 
 /// Other shared locals are aligned to 16 bytes. These have a pointer's size and alignment.
 const POINTER_BYTES: u64 = 8;
 
-/// Must come before the shared locals go back to the stack.
-pub fn repair(function: Function<'_>) -> Result<()> {
+pub fn run<'m>(_: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
     if !function.name().starts_with(Kernel::PREFIX) {
         return Ok(());
     }
-    let lost: Vec<_> = function.calls().filter(|&call| is_lost(call)).collect();
-    let Some(first) = lost.first() else {
-        return Ok(());
-    };
-    // An array's length is captured somewhere before the pointer to it, and mostly just before.
-    let parameters = function.parameters();
-    let is_length = |index: usize| parameters[index].ty().bits().is_some();
-    let after_length = (0..parameters.len()).skip_while(|&index| !is_length(index));
-    let mut unused: Vec<_> = after_length
-        .filter(|&index| is_unused_pointer(parameters[index]))
-        .collect();
-    if unused.len() > lost.len() {
-        unused.retain(|&index| is_length(index - 1));
-        ensure!(
-            unused.len() == lost.len(),
-            "{} uses a pointer to a variable-length array, whose value clang loses. Remove the \
-             pointers that its clauses name and its code does not use.",
-            locate(**first)
-        );
-    }
-    // Both come in the order of capture, and before any local of the region's own.
-    for (local, index) in lost.into_iter().zip(unused) {
-        Builder::after(*local).store(parameters[index], local.value());
+    let mut unused = function.parameters();
+    unused.retain(|&parameter| is_unused_pointer(parameter));
+    for local in Vec::from_iter(function.calls().filter(|&call| is_lost(call))) {
+        // Both come in the order of capture.
+        if let Some(at) = unused
+            .iter()
+            .position(|it| is_named(&local.name(), &it.name()))
+        {
+            Builder::after(*local).store(unused[at], local.value());
+            unused.drain(..=at);
+        }
     }
     Ok(())
 }

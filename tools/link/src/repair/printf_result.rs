@@ -11,9 +11,11 @@
 //! formatter into the kernel, so a call whose result is unused stays. So does a call of a function that
 //! the program defines itself.
 
-use devicertl_llvm::{Function, Linkage, Module};
+use anyhow::Result;
+use devicertl_llvm::{Function, Linkage};
+use devicertl_toolkit::Vendor;
 
-use crate::runtime::Runtime;
+use crate::ir::code::Program;
 
 const SUCCESSORS: [(&str, &str); 3] = [
     ("vprintf", "__devicertl_counted_vprintf"),
@@ -21,7 +23,10 @@ const SUCCESSORS: [(&str, &str); 3] = [
     ("vfprintf", "__devicertl_counted_vfprintf"),
 ];
 
-pub fn repair(program: &Module<'_>, runtime: &Runtime<'_>) {
+pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
+    if program.options.vendor() != Vendor::Nvidia {
+        return Ok(());
+    }
     // glibc's header has an inline `vprintf`, which only stands for the library's.
     let is_from_library =
         |each: &Function| !each.is_defined() || each.has_linkage(Linkage::AvailableExternally);
@@ -29,8 +34,9 @@ pub fn repair(program: &Module<'_>, runtime: &Runtime<'_>) {
         let declared = program.function(name).filter(is_from_library);
         for call in declared.into_iter().flat_map(|each| each.call_sites()) {
             if !call.users().is_empty() {
-                call.set_callee(runtime.entry(program, successor).value());
+                call.set_callee(program.entry(successor).value());
             }
         }
     }
+    Ok(())
 }

@@ -1,16 +1,21 @@
 //! Moves a program that calls `realloc` to the runtime's heap functions, whose blocks know their size.
 //!
-//! The driver has no `realloc`, and does not tell how large a block of its `malloc` is.
+//! ```text
+//! call @malloc(…), @realloc(…), @free(…)   =>   call @__devicertl_sized_malloc(…), and so on
+//! ```
+//!
+//! The driver has no `realloc`, and does not tell how large a block of its `malloc` is. Legal if the
+//! whole family moves, so a program in which a part of it cannot is refused.
 
 use anyhow::{Result, ensure};
-use devicertl_llvm::Module;
 
-use crate::flang::is_fortran;
-use crate::inputs::Foreign;
+use crate::ir::code::Program;
+use crate::ir::marks::Origin;
 
 const FAMILY: [&str; 6] = ["malloc", "calloc", "realloc", "free", "strdup", "strndup"];
 
-pub fn repair(program: &Module<'_>, foreign: &Foreign) -> Result<()> {
+pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
+    let foreign = program.foreign;
     let is_needed = |name: &str| {
         program
             .function(name)
@@ -34,7 +39,7 @@ pub fn repair(program: &Module<'_>, foreign: &Foreign) -> Result<()> {
             function.set_name(&format!("__devicertl_sized_{name}"));
             // Fortran frees what its runtime has allocated.
             let calls = function.call_sites().into_iter();
-            for call in calls.filter(|call| is_fortran(call.function())) {
+            for call in calls.filter(|call| Origin::Flang.wrote(call.function())) {
                 call.set_callee(
                     program
                         .declare_function(name, function.content_type())

@@ -1,38 +1,49 @@
-//! `scan` in a loop of one iteration or none.
+//! Lets `scan` work in a loop of one iteration or none.
 //!
-//! clang sums the loop's buffer in rounds of doubling distance, and tests for the last round only
-//! after the first. With nothing to add up, that test never succeeds. It then copies the buffer's
-//! last element to the variable, even if there is none.
+//! ```text
+//! omp.outer.log.scan.body: …                         the same, but it goes on while
+//!   br (%round + 1 != ceil(log2(%length))), …   =>   %last >=s %distance * 2
+//! %total = load %vla[%length - 1]               =>   … or the variable itself, if %length is 0
+//! ```
+//!
+//! clang sums the loop's buffer in rounds of doubling distance, and tests for the last round only after
+//! the first. With nothing to add up, that test never succeeds. Legal since both tests agree on a longer
+//! loop. Only clang's own block has that name, and only its own index has none.
 
-use devicertl_llvm::{Builder, Function, Instruction, Opcode, Predicate, Value};
+use anyhow::Result;
+use devicertl_llvm::{Block, Builder, Function, Instruction, Opcode, Predicate};
 
-use crate::runtime::clang;
+use crate::ir::code::Code;
+use crate::ir::names::is_named;
 
-pub fn repair(function: Function<'_>) {
-    for instruction in function.instructions().collect::<Vec<_>>() {
-        end_rounds_by_distance(instruction);
-        skip_copy_of_nothing(instruction);
+pub fn run<'m>(_: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
+    for block in function.blocks() {
+        if is_named(&block.value().name(), "omp.outer.log.scan.body") {
+            end_rounds_by_distance(block);
+        }
     }
+    let is_buffer =
+        |it: &Instruction| it.opcode() == Opcode::LLVMAlloca && is_named(&it.name(), "vla");
+    for buffer in Vec::from_iter(function.instructions().filter(is_buffer)) {
+        for element in buffer
+            .users()
+            .into_iter()
+            .filter_map(|it| it.as_instruction())
+        {
+            skip_copy_of_nothing(element);
+        }
+    }
+    Ok(())
 }
 
-fn argument_of<'m>(value: Value<'m>, intrinsic: &str) -> Option<Value<'m>> {
-    let call = value.as_call()?;
-    call.target_name()
-        .starts_with(intrinsic)
-        .then(|| call.operand(0))
-}
-
-/// `test` may be `round + 1 != ceil(log2(length))`. The front end writes no `phi` for a user's loop.
-fn end_rounds_by_distance(test: Instruction<'_>) -> Option<()> {
-    test.predicate().filter(|&it| it == Predicate::LLVMIntNE)?;
-    let rounds = test.operand(1).source(Opcode::LLVMFPToUI)?;
-    argument_of(argument_of(rounds, "llvm.ceil")?, "llvm.log2")?;
-    let round = test.operand(0).source(Opcode::LLVMAdd)?.as_instruction()?;
-    round.source(Opcode::LLVMPHI)?;
+/// `header` starts each round.
+fn end_rounds_by_distance(header: Block<'_>) -> Option<()> {
+    let has_work = header.terminator().condition()?.as_instruction()?;
+    let latch = *header.successors().last()?;
+    let test = latch.terminator().condition()?.as_instruction()?;
     let doubled = test
         .previous()
         .filter(|it| it.opcode() == Opcode::LLVMShl)?;
-    let has_work = round.block().terminator().condition()?.as_instruction()?;
 
     // The last index of an empty buffer is -1.
     let (last, distance) = (has_work.operand(0), has_work.operand(1));
@@ -44,11 +55,19 @@ fn end_rounds_by_distance(test: Instruction<'_>) -> Option<()> {
 
 /// `element` may be `&buffer[length - 1]`. If the length is 0, the variable is copied to itself.
 fn skip_copy_of_nothing<'m>(element: Instruction<'m>) -> Option<()> {
-    let buffer = element.source(Opcode::LLVMGetElementPtr)?;
-    let is_allocated = buffer
-        .as_call()
-        .is_some_and(|call| call.target_name() == clang::ALLOCATE_SHARED);
-    let index = element.operands().last().filter(|_| is_allocated)?;
+    // AMD's stack has an address space of its own.
+    if element.opcode() == Opcode::LLVMAddrSpaceCast {
+        let users = element
+            .users()
+            .into_iter()
+            .filter_map(|it| it.as_instruction());
+        return users.filter_map(skip_copy_of_nothing).last();
+    }
+    element.source(Opcode::LLVMGetElementPtr)?;
+    let index = element
+        .operands()
+        .last()
+        .filter(|it| it.name().is_empty())?;
     let length = index.source(Opcode::LLVMSub)?;
     index.operand(1).as_integer().filter(|&it| it == 1)?;
     let [user] = element.users()[..] else {
@@ -64,7 +83,10 @@ fn skip_copy_of_nothing<'m>(element: Instruction<'m>) -> Option<()> {
             .next()
             .filter(|it| it.source(Opcode::LLVMStore) == Some(user.value()))?;
         user.set_operand(0, source(&Builder::before(user), store.operand(1)));
-    } else if user.as_call().is_some() && user.operands().nth(1) == Some(element.value()) {
+    } else if user
+        .as_call()
+        .is_some_and(|it| it.is_intrinsic("llvm.memcpy"))
+    {
         user.set_operand(1, source(&Builder::before(user), user.operand(0)));
     }
     Some(())

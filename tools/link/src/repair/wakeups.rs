@@ -14,13 +14,18 @@
 //! Legal anywhere: the call sleeps for no time, and touches no memory. It is not free, so a kernel that
 //! cannot reach a spin gets none. The `cmpxchg` loop of an atomic update is no spin.
 
-use devicertl_llvm::{Builder, Module};
+use anyhow::Result;
+use devicertl_llvm::Builder;
+use devicertl_toolkit::Vendor;
 
-use super::is_raw;
-use crate::runtime::Runtime;
+use crate::ir::code::Program;
+use crate::ir::marks::is_raw;
 
-pub fn repair(program: &Module<'_>, runtime: &Runtime<'_>) {
-    for write in devicertl_lower::wake_sites(program, |access| is_raw(access.function())) {
-        runtime.call(program, &Builder::after(write), "__devicertl_wake", &[]);
+pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
+    if program.options.vendor() == Vendor::Nvidia {
+        for write in devicertl_lower::wake_sites(program, |access| is_raw(access.function())) {
+            program.call(&Builder::after(write), "__devicertl_wake", &[]);
+        }
     }
+    Ok(())
 }

@@ -4,13 +4,25 @@
 //! one iteration would pay too. Here a loop of whole batches runs in front of the original. It steps
 //! a pointer for each array, and loads for all its iterations before it stores, if a test at its
 //! start shows that those stores miss those loads. The arithmetic keeps its order.
+//!
+//! ```text
+//! for (i = first; i < n; i += stride)         if (nothing wraps, and y's stores miss x's loads)
+//!   y[i] = f(x[i])                       =>     for (; i < n - 3 * stride; i += 4 * stride)
+//!                                                 load four of x; store four of y
+//!                                             the original loop, for the rest
+//! ```
+//!
+//! Legal for a loop of one block with no atomic, volatile or convergent operation, whose every store
+//! steps evenly.
 
+use anyhow::Result;
 use devicertl_llvm::{
     Block, Builder, Context, Copies, Function, Instruction, Module, Opcode, Predicate, Value,
 };
 
-use super::streams::Stream;
-use super::strided::{Strided, lies_on_cycle, value_from};
+use crate::analysis::streams::Stream;
+use crate::analysis::strided_loops::{Strided, lies_on_cycle, value_from};
+use crate::ir::workspace::Workspace;
 
 /// What a batch may load. More would cost a multiprocessor some of its threads, for their registers.
 const BATCH_BYTES: u64 = 64;
@@ -37,14 +49,14 @@ struct Batches<'m> {
     is_repeated: bool,
 }
 
-/// True if anything has changed.
-pub fn batch_loads<'m>(module: &'m Module<'_>, function: Function<'m>) -> bool {
-    let loops = Strided::all_in(function).into_iter();
-    let loops: Vec<_> = loops
-        .filter_map(|each| Batches::plan(module, each))
-        .collect();
-    loops.iter().for_each(Batches::add);
-    !loops.is_empty()
+pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
+    workspace.tidy(Strided::LOOP_FORM)?;
+    for function in workspace.tunable_functions() {
+        let loops = Strided::all_in(function).into_iter();
+        let loops = Vec::from_iter(loops.filter_map(|each| Batches::plan(workspace, each)));
+        loops.iter().for_each(Batches::add);
+    }
+    Ok(())
 }
 
 fn is_simple(instruction: Instruction<'_>) -> bool {

@@ -1,17 +1,33 @@
 //! Keeps small structs in registers although one is copied from a choice, as in `a = x < y ? b : c`.
 //!
+//! ```text
+//! %from = select %less, %b, %c
+//! memcpy(%a, %from, 16)          =>   two loads from %from, then two stores to %a
+//! ```
+//!
 //! LLVM takes locals apart if a choice among their addresses is loaded from, but not if it is copied.
+//! Legal for a copy that is not volatile.
 
+use anyhow::Result;
 use devicertl_llvm::{Builder, Call, Function, Module, Opcode, Value};
+
+use crate::ir::workspace::Workspace;
 
 const MOST_WORDS: u64 = 8;
 const WIDEST_WORD: u64 = 8;
 
+pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
+    let functions = workspace.tunable_functions().into_iter();
+    if functions.filter(|&it| copy_by_words(workspace, it)).count() > 0 {
+        workspace.take_locals_apart()?;
+    }
+    Ok(())
+}
+
 /// True if anything has changed.
-pub fn copy_by_words<'m>(module: &'m Module<'_>, function: Function<'m>) -> bool {
+fn copy_by_words<'m>(module: &'m Module<'_>, function: Function<'m>) -> bool {
     let is_copy = |call: &Call| {
-        let name = call.target_name();
-        (name.starts_with("llvm.memcpy.") || name.starts_with("llvm.memmove."))
+        (call.is_intrinsic("llvm.memcpy") || call.is_intrinsic("llvm.memmove"))
             && call.operand(3).as_integer() == Some(0)
             && is_choice_of_local(call.operand(1))
     };

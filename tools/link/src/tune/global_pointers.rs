@@ -1,74 +1,87 @@
 //! Has pointers that a kernel loads from mapped data, such as a functor's, use global accesses.
 //!
-//! Such a pointer could lead to shared or constant memory only if device code had stored one there.
-//! It cannot lead to a stack, since a local whose address is stored has been moved off it.
+//! ```text
+//! %p = load ptr, %functor        %p = load ptr, %functor
+//! load double, %p           =>   load double, (addrspacecast %p to global, and back)
+//! ```
+//!
+//! Such a pointer could lead to other memory only if device code had stored one there. So this is legal
+//! if the unit has all code that the kernel can run, no address of a local or of a shared variable
+//! leaves its own accesses, and the program has no constant memory.
 
-use devicertl_llvm::{
-    AddressSpace, Attribute, Builder, Function, Instruction, Module, Opcode, Value,
-};
+use anyhow::Result;
+use devicertl_llvm::{AddressSpace, Builder, Instruction, Module, Opcode, Value, closure};
 
-use crate::runtime;
+use crate::analysis::calls::is_closed;
+use crate::analysis::points_to::PointsTo;
+use crate::ir::callees::Behaviour;
+use crate::ir::names::REDUCTION_SLOTS;
+use crate::ir::workspace::Workspace;
 
-/// The attribute of the kernels of a program that has variables in constant memory.
-const HAS_CONSTANT_MEMORY: &str = "devicertl-constant-memory";
-
-/// Leaves with each kernel whether another could have stored an address in constant memory.
-pub fn record_constant_memory(program: &Module<'_>) {
-    if program
-        .variables()
-        .iter()
-        .any(|each| each.is_in(AddressSpace::Constant))
-    {
-        for kernel in program
-            .definitions()
+pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
+    let info = workspace.unit.kernel.as_ref();
+    let is_alone = info.is_some_and(|it| !it.may_meet_constant_memory) && is_closed(workspace);
+    let Some(kernel) = workspace.sole_kernel().filter(|_| is_alone) else {
+        return Ok(());
+    };
+    let is_pointer = |each: &Instruction| {
+        each.opcode() == Opcode::LLVMLoad
+            && each.ty() == workspace.context().pointer()
+            && is_from_arguments(each.value())
+    };
+    let loads = Vec::from_iter(kernel.instructions().filter(is_pointer));
+    if !loads.is_empty() && !may_store_other_addresses(workspace) {
+        loads
             .into_iter()
-            .filter(|each| each.is_kernel())
-        {
-            kernel.add(Attribute::Text(HAS_CONSTANT_MEMORY, ""));
+            .for_each(|load| assume_global(workspace, load));
+    }
+    Ok(())
+}
+
+fn may_store_other_addresses(module: &Module<'_>) -> bool {
+    let mut shared = module.variables();
+    shared.retain(|it| it.is_in(AddressSpace::Shared) && it.name() != REDUCTION_SLOTS);
+    let addresses = closure(shared.iter().map(|it| it.value()), |address| {
+        Vec::from_iter(address.users().into_iter().filter(|&user| is_derived(user)))
+    });
+    let leaves = |&address: &Value| {
+        let mut users = address.users().into_iter();
+        users.any(|user| !is_derived(user) && !is_access(user, address))
+    };
+    // The set always has the memory that is no local.
+    addresses.iter().any(leaves) || PointsTo::of_unit(module).escaped().len() > 1
+}
+
+/// Whether `value` is an address in whatever its operands point to.
+fn is_derived(value: Value<'_>) -> bool {
+    use Opcode::{LLVMAddrSpaceCast, LLVMGetElementPtr, LLVMPHI, LLVMSelect};
+    matches!(
+        value.operation(),
+        Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMPHI | LLVMSelect)
+    )
+}
+
+/// Whether `user` only reads, writes or compares `address`.
+fn is_access<'m>(user: Value<'m>, address: Value<'m>) -> bool {
+    match user.operation() {
+        Some(Opcode::LLVMLoad | Opcode::LLVMICmp) => true,
+        Some(Opcode::LLVMStore) => user.operand(0) != address,
+        Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => {
+            user.operands().skip(1).all(|operand| operand != address)
         }
+        _ => (user.as_call())
+            .is_some_and(|call| matches!(Behaviour::of(call), Behaviour::Copy | Behaviour::Fill)),
     }
 }
 
-/// `module` is optimized, and has all the code that `kernel` can run.
-pub fn assume_global<'m>(module: &'m Module<'_>, kernel: Function<'m>) {
-    let is_shared = |pointer: Value| {
-        pointer.ty().address_space() == Some(AddressSpace::Shared as u32)
-            && base_of(pointer).name() != runtime::REDUCTION_SLOTS
-    };
-    let mut code = module
-        .definitions()
-        .into_iter()
-        .flat_map(Function::instructions);
-    let has_generic_shared = code.any(|instruction| {
-        let mut values = instruction.operands().chain([instruction.value()]);
-        values.any(|value| {
-            value
-                .source(Opcode::LLVMAddrSpaceCast)
-                .is_some_and(is_shared)
-        })
-    });
-    if has_generic_shared || kernel.text(HAS_CONSTANT_MEMORY).is_some() {
-        return;
-    }
-    let context = module.context();
-    let is_pointer =
-        |each: &Instruction| each.ty() == context.pointer() && is_from_arguments(each.value());
-    let loads = kernel
-        .instructions()
-        .filter(|each| each.opcode() == Opcode::LLVMLoad);
-    for load in loads.filter(is_pointer).collect::<Vec<_>>() {
-        let (users, builder) = (load.users(), Builder::after(load));
-        let global = builder.cast(
-            Opcode::LLVMAddrSpaceCast,
-            load.value(),
-            context.pointer_to(AddressSpace::Global),
-        );
-        let generic = builder.generic(global);
-        // Other uses keep the pointer as it is, which matters if it is null.
-        for user in users.into_iter().filter_map(Value::as_instruction) {
-            if matches!(user.opcode(), Opcode::LLVMGetElementPtr | Opcode::LLVMLoad) {
-                user.replace_operand(load.value(), generic);
-            }
+fn assume_global<'m>(module: &'m Module<'_>, load: Instruction<'m>) {
+    let (users, builder) = (load.users(), Builder::after(load));
+    let global = module.context().pointer_to(AddressSpace::Global);
+    let generic = builder.generic(builder.cast(Opcode::LLVMAddrSpaceCast, load.value(), global));
+    // Other uses keep the pointer as it is, which matters if it is null.
+    for user in users.into_iter().filter_map(Value::as_instruction) {
+        if matches!(user.opcode(), Opcode::LLVMGetElementPtr | Opcode::LLVMLoad) {
+            user.replace_operand(load.value(), generic);
         }
     }
 }
@@ -84,9 +97,4 @@ fn is_from_arguments(pointer: Value<'_>) -> bool {
     steps
         .find_map(|opcode| pointer.source(opcode))
         .map_or(pointer.is_parameter(), is_from_arguments)
-}
-
-fn base_of(pointer: Value<'_>) -> Value<'_> {
-    let whole = pointer.source(Opcode::LLVMGetElementPtr);
-    whole.map_or(pointer, base_of)
 }

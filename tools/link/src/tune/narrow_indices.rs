@@ -1,19 +1,40 @@
 //! Divides in 32 bits in a `collapse` loop whose numbers fit.
 //!
-//! clang counts such a loop in 64 bits, and divides the count for each index. A GPU has no
-//! instruction for that, so a copy of the loop in 32 bits runs wherever it can.
+//! ```text
+//! loop: %i = phi i64 …; %row = sdiv i64 %i, %n   =>   br (first | stride | limit | n) < 2^31, %narrow, %loop
+//!                                                    narrow: the same loop, with an index of 32 bits
+//! ```
+//!
+//! clang counts such a loop in 64 bits, and divides the count for each index. A GPU has no instruction for
+//! that. Legal since the test shows that no sum wraps. Threads that meet in a loop must all be in the same
+//! copy, so a loop with a convergent call is left alone.
 
+use anyhow::Result;
 use devicertl_llvm::{Builder, Copies, Function, Instruction, Opcode, Predicate, Value};
 
-use super::strided::{Strided, value_from};
+use crate::analysis::strided_loops::{Strided, value_from};
+use crate::ir::workspace::Workspace;
 
 /// In a longer loop the divisions matter little, and a copy would double the time to compile it.
 const MOST_INSTRUCTIONS: usize = 400;
 /// The sum of two numbers below this fits 32 bits.
 const NARROW_LIMIT: u64 = 1 << 31;
 
+/// Carries the narrow index through a loop's arithmetic.
+const NARROW: &str = "function(instcombine<no-verify-fixpoint>,correlated-propagation,\
+    instcombine<no-verify-fixpoint>,aggressive-instcombine,early-cse,loop-mssa(licm),div-rem-pairs,adce)";
+
+pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
+    workspace.tidy(Strided::LOOP_FORM)?;
+    let functions = workspace.tunable_functions().into_iter();
+    if functions.filter(|&it| narrow_indices(it)).count() > 0 {
+        workspace.tidy(NARROW)?;
+    }
+    Ok(())
+}
+
 /// True if anything has changed.
-pub fn narrow_indices(function: Function<'_>) -> bool {
+fn narrow_indices(function: Function<'_>) -> bool {
     let mut loops = Strided::all_in(function);
     loops.retain(is_worth_a_copy);
     // A copy of an outer loop has the inner one as it was, so the outer ones are left out.
@@ -37,7 +58,6 @@ fn is_worth_a_copy(wide: &Strided<'_>) -> bool {
         let dividend = dividend.map(|it| it.source(Opcode::LLVMFreeze).unwrap_or(it));
         is_wide_division(&each) && dividend == Some(wide.index.value())
     };
-    // Threads that meet in the loop must all be in the same copy.
     let may_meet = |each: Instruction| each.as_call().is_some_and(|call| call.is_convergent());
     wide.tests_next()
         && wide.instructions().any(divides_index)

@@ -1,19 +1,39 @@
 //! Keeps a small private array in registers although a loop indexes it by its data.
 //!
-//! On the stack, the lanes of a warp touch as many lines as they have indices, and each store goes
-//! on to the second-level cache. A choice among all elements is more instructions, and less time.
+//! ```text
+//! %x = load %array[%i]   =>   %x = select (%i == 1), (load %array[1]), (load %array[0])
+//! ```
+//!
+//! On the stack, the lanes of a warp touch as many lines as they have indices, and each store goes on to
+//! the second-level cache. A choice among all elements is more instructions, and less time. Legal if the
+//! array's address goes nowhere else, and each access is of one whole element.
 
+use anyhow::Result;
 use devicertl_llvm::{Builder, Function, Instruction, Layout, Module, Opcode, Predicate, Value};
 
-use super::strided::lies_on_cycle;
+use crate::analysis::strided_loops::lies_on_cycle;
+use crate::ir::callees::Behaviour;
+use crate::ir::workspace::Workspace;
 
 const MOST_ELEMENTS: u64 = 8;
 const MOST_BYTES: u64 = 64;
 /// Each becomes a comparison and a choice for every element.
 const MOST_ACCESSES: usize = 4;
 
-/// True if anything has changed. LLVM then takes such an array apart.
-pub fn choose_among_elements<'m>(module: &'m Module<'_>, function: Function<'m>) -> bool {
+pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
+    let functions = workspace.tunable_functions().into_iter();
+    if functions
+        .filter(|&it| choose_among_elements(workspace, it))
+        .count()
+        > 0
+    {
+        workspace.take_locals_apart()?;
+    }
+    Ok(())
+}
+
+/// True if anything has changed.
+fn choose_among_elements<'m>(module: &'m Module<'_>, function: Function<'m>) -> bool {
     let (layout, mut has_changed) = (module.layout(), false);
     let locals = function.entry().instructions();
     for local in Vec::from_iter(locals.filter(|it| it.opcode() == Opcode::LLVMAlloca)) {
@@ -61,8 +81,8 @@ fn indexed_accesses<'m>(
         for user in address.users() {
             let user = user.as_instruction()?;
             let is_fixed_block = user.as_call().is_some_and(|call| {
-                call.target_name().starts_with("llvm.mem")
-                    && call.operand(2).is_constant()
+                matches!(Behaviour::of(call), Behaviour::Copy | Behaviour::Fill)
+                    && call.arguments().get(2).is_some_and(|it| it.is_constant())
                     && !varies
             });
             match user.opcode() {

@@ -1,0 +1,135 @@
+//! An OpenMP directive of a preprocessed source.
+
+use super::source::{Place, Token, closing, outside_brackets};
+
+/// The words of the names of the constructs that have data-sharing clauses, or combine with those.
+const CONSTRUCTS: [&str; 14] = [
+    "target",
+    "teams",
+    "distribute",
+    "parallel",
+    "for",
+    "loop",
+    "simd",
+    "sections",
+    "single",
+    "scope",
+    "masked",
+    "master",
+    "task",
+    "taskloop",
+];
+
+pub struct Directive<'t> {
+    pub place: Place,
+    /// Where its text ends in the source.
+    pub end: usize,
+    /// The position of the token that follows it.
+    pub position: usize,
+    constructs: Vec<Token<'t>>,
+    /// Each clause's name, and what stands between its parentheses.
+    clauses: Vec<(Token<'t>, Vec<Token<'t>>)>,
+}
+
+impl<'t> Directive<'t> {
+    /// `tokens` follow `#pragma omp`.
+    pub fn parse(tokens: &[Token<'t>], place: Place, end: usize, position: usize) -> Self {
+        let is_construct = |token: &&Token| CONSTRUCTS.iter().any(|word| token.is(word));
+        let (constructs, mut rest) =
+            tokens.split_at(tokens.iter().take_while(is_construct).count());
+        let mut clauses = Vec::new();
+        while let [name, after @ ..] = rest {
+            let close = closing(after);
+            clauses.push((*name, close.map_or(Vec::new(), |at| after[1..at].to_vec())));
+            rest = &after[close.map_or(0, |at| at + 1)..];
+        }
+        Self {
+            place,
+            end,
+            position,
+            constructs: constructs.to_vec(),
+            clauses,
+        }
+    }
+
+    /// Whether its name has one of `words`.
+    pub fn combines(&self, words: &[&str]) -> bool {
+        (self.constructs.iter()).any(|own| words.iter().any(|word| own.is(word)))
+    }
+
+    /// Whether it is `target data`, `target update` or the like, which run no code on the device.
+    pub fn moves_data(&self) -> bool {
+        let first = self.clauses.first().map(|(name, _)| name.text);
+        matches!(first, Some(b"data" | b"enter" | b"exit" | b"update"))
+    }
+
+    /// The variables that its clauses of these `kinds` list.
+    pub fn variables(&self, kinds: &[&str]) -> Vec<String> {
+        let clauses = self.clauses.iter();
+        let chosen = clauses.filter(|(name, _)| kinds.iter().any(|kind| name.is(kind)));
+        let mut variables = Vec::new();
+        for (name, inside) in chosen {
+            // `linear(val(x))` has its list in parentheses.
+            let is_wrapped = name.is("linear") && inside.get(1).is_some_and(|it| it.is("("));
+            let list = match closing(&inside[usize::from(is_wrapped).min(inside.len())..]) {
+                Some(close) if is_wrapped => inside[2..=close].to_vec(),
+                _ => outside_brackets(inside),
+            };
+            // A colon ends the modifiers, except in `linear`, where it starts the step.
+            let mut parts = list.split(|token| token.is(":"));
+            let list = if name.is("linear") {
+                parts.next()
+            } else {
+                parts.next_back()
+            };
+            let items = list.unwrap_or_default().split(|token| token.is(","));
+            variables.extend(items.filter_map(|item| Some(item.first()?.name())));
+        }
+        variables
+    }
+
+    /// How many nested loops it applies to. A number that is not written as one counts as 1.
+    pub fn depth(&self) -> usize {
+        let counts =
+            (self.clauses.iter()).filter(|(name, _)| name.is("collapse") || name.is("ordered"));
+        let counts = counts.filter_map(|(_, inside)| inside.first()?.name().parse().ok());
+        counts.max().unwrap_or(1)
+    }
+
+    /// Whether it has a `default` clause that makes variables private.
+    pub fn privatizes_by_default(&self) -> bool {
+        let mut defaults = self.clauses.iter().filter(|(name, _)| name.is("default"));
+        defaults.any(|(_, inside)| {
+            inside
+                .iter()
+                .any(|it| it.is("firstprivate") || it.is("private"))
+        })
+    }
+}
+
+/// The clauses that give a construct a copy of a variable.
+pub const PRIVATIZING: [&str; 5] = [
+    "private",
+    "firstprivate",
+    "lastprivate",
+    "linear",
+    "reduction",
+];
+
+#[cfg(test)]
+mod tests {
+    use super::super::source::Source;
+    use super::PRIVATIZING;
+
+    #[test]
+    fn each_clause_gives_its_variables_and_nothing_else() {
+        let source = Source::new(
+            b"#pragma omp for simd nowait, reduction(inscan, ns::add : a[lo:n], b) linear(c, d : step) \
+              linear(val(e)) lastprivate(conditional: f) aligned(g) private(h) default(firstprivate)",
+        );
+        let directive = &source.directives[0];
+        assert_eq!(directive.variables(&PRIVATIZING).concat(), "abcdefh");
+        assert!(directive.combines(&["simd"]) && !directive.combines(&["parallel"]));
+        assert!(directive.privatizes_by_default() && !directive.moves_data());
+    }
+}

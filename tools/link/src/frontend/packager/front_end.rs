@@ -1,0 +1,149 @@
+//! The run of clang's front end that has made a file's device code, which can be repeated.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use devicertl_llvm::Module;
+
+/// The variables in which clang records its arguments, but for the input, the output and warnings.
+const COMMAND_LINE: &str = "llvm.cmdline";
+const MARKER: &str = "llvm.embedded.module";
+const USED: &str = "llvm.compiler.used";
+
+/// The options that say what to write, with how many values each has. A repeated run must not write
+/// the user's files again.
+const OUTPUTS: [(&str, usize); 11] = [
+    ("-emit-llvm-bc", 0),
+    ("-emit-llvm", 0),
+    ("-emit-llvm-uselists", 0),
+    ("-dependency-file", 1),
+    ("-MT", 1),
+    ("-MP", 0),
+    ("-MG", 0),
+    ("-H", 0),
+    ("-v", 0),
+    ("-serialize-diagnostic-file", 1),
+    ("-opt-record-file", 1),
+];
+/// Those that would put text into a source which has been preprocessed already.
+const INCLUDES: [(&str, usize); 3] = [("-include", 1), ("-include-pch", 1), ("-imacros", 1)];
+
+/// Takes the record of the front end's arguments out of `module`.
+pub fn forget_command_line(module: &Module<'_>) {
+    let records = Vec::from_iter(
+        [COMMAND_LINE, MARKER]
+            .map(|it| module.variable(it))
+            .into_iter()
+            .flatten(),
+    );
+    if let Some(list) = module.variable(USED).filter(|_| !records.is_empty()) {
+        let members = list
+            .initial_value()
+            .into_iter()
+            .flat_map(|all| all.operands());
+        let mut members = Vec::from_iter(members.filter_map(|it| it.without_casts().as_symbol()));
+        members.retain(|member| !records.iter().any(|record| **record == *member));
+        list.delete();
+        module.define_used_list(USED, &members);
+    }
+    for record in records {
+        record.replace_uses(record.ty().poison());
+        record.delete();
+    }
+}
+
+pub struct FrontEnd {
+    arguments: Vec<OsString>,
+    source: PathBuf,
+    /// What `-save-temps` has left of the preprocessor's own run.
+    preprocessed: Option<PathBuf>,
+    is_cxx: bool,
+}
+
+impl FrontEnd {
+    /// The one that wrote `module` to the file `image`, if it was told to say.
+    pub fn recorded_in(module: &Module<'_>, image: &Path) -> Option<Self> {
+        let text = module.variable(COMMAND_LINE)?.initial_value()?.as_bytes()?;
+        let words = text.strip_suffix(b"\0")?.split(|&byte| byte == 0);
+        let arguments = Vec::from_iter(words.map(|word| OsStr::from_bytes(word).to_owned()));
+        let is_cxx = module.is_cxx();
+        let saves_temps = (arguments.iter()).any(|it| it.as_bytes().starts_with(b"-save-temps="));
+        Some(Self {
+            arguments: without(&arguments, &OUTPUTS),
+            source: OsString::from_vec(module.source_name()).into(),
+            preprocessed: saves_temps
+                .then(|| image.with_extension(if is_cxx { "ii" } else { "i" })),
+            is_cxx,
+        })
+    }
+
+    pub fn source(&self) -> &Path {
+        &self.source
+    }
+
+    fn value_of(&self, option: &str) -> Option<&Path> {
+        let mut words = self.arguments.iter().skip_while(|word| *word != option);
+        words.nth(1).map(Path::new)
+    }
+
+    /// The folder of clang's programs.
+    pub fn programs(&self) -> Option<PathBuf> {
+        Some(self.value_of("-resource-dir")?.join("../../../bin"))
+    }
+
+    /// The file with the host's IR for the same source.
+    pub fn host_ir(&self) -> Option<&Path> {
+        self.value_of("-fopenmp-host-ir-file-path")
+    }
+
+    fn run(&self, arguments: &[OsString], more: &[&OsStr]) -> Result<Vec<u8>> {
+        let clang = self.programs().context("clang names no resource folder")?;
+        let mut command = Command::new(clang.join("clang"));
+        // The first run has shown the warnings, and the user's choices among them are not recorded.
+        command.args(arguments).arg("-Wno-everything").args(more);
+        let output = command.output().context("cannot run clang's front end")?;
+        anyhow::ensure!(
+            output.status.success(),
+            "clang must compile this file again to avoid one of its defects, and fails to:\n{}",
+            String::from_utf8_lossy(&output.stderr).trim_end()
+        );
+        Ok(output.stdout)
+    }
+
+    /// The source as the device's compile sees it, with these `options` besides.
+    pub fn preprocess(&self, options: &[&str]) -> Result<Vec<u8>> {
+        let language = if self.is_cxx { "-xc++" } else { "-xc" };
+        let mut more = Vec::from_iter(options.iter().map(OsStr::new));
+        let (arguments, source) = match &self.preprocessed {
+            Some(path) => (without(&self.arguments, &INCLUDES), path),
+            None => (self.arguments.clone(), &self.source),
+        };
+        more.extend(["-E".as_ref(), language.as_ref(), source.as_os_str()]);
+        self.run(&arguments, &more)
+    }
+
+    /// Compiles the preprocessed `text` to `output`, with these `options` besides.
+    pub fn compile(&self, text: &[u8], options: &[String], output: &Path) -> Result<()> {
+        let input = output.with_extension(if self.is_cxx { "ii" } else { "i" });
+        std::fs::write(&input, text)?;
+        let mut more = Vec::from_iter(options.iter().map(OsStr::new));
+        more.extend(["-emit-llvm-bc", "-o"].map(OsStr::new));
+        more.extend([output.as_os_str(), input.as_os_str()]);
+        self.run(&without(&self.arguments, &INCLUDES), &more)
+            .map(drop)
+    }
+}
+
+fn without(arguments: &[OsString], options: &[(&str, usize)]) -> Vec<OsString> {
+    let (mut kept, mut words) = (Vec::new(), arguments.iter());
+    while let Some(word) = words.next() {
+        match options.iter().find(|(option, _)| word == option) {
+            Some(&(_, values)) => words.by_ref().take(values).for_each(drop),
+            None => kept.push(word.clone()),
+        }
+    }
+    kept
+}

@@ -1,0 +1,122 @@
+//! Gives a construct its own copy of a local whose address is taken.
+//!
+//! ```text
+//! #pragma omp simd private(t) reduction(+ : s)
+//!   =>   #pragma omp simd private(t) reduction(+ : s) allocate((omp_allocator_handle_t)1 : s, t)
+//! ```
+//!
+//! clang puts such a local on the data-sharing stack. In a construct that stays in the same function,
+//! its "copy" is then the local itself, and the IR shows nothing of that. A copy that has an allocator is
+//! an ordinary local instead. Legal since 1 is the default allocator. A loop's variable counts too.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use devicertl_llvm::{Call, Function, Module};
+
+use super::directive::{Directive, PRIVATIZING};
+use super::source::{Edit, Place, Source};
+use crate::ir::kernel::local_named;
+use crate::ir::names::{clang, is_named};
+
+const HANDLE: &str = "omp_allocator_handle_t";
+/// The constructs whose copies are made in a function of their own.
+const OUTLINED: [&str; 5] = ["target", "teams", "parallel", "task", "taskloop"];
+
+/// A function that has shared locals and may have such a construct.
+struct Suspect {
+    file: Vec<u8>,
+    lines: RangeInclusive<u32>,
+    locals: Vec<String>,
+}
+
+pub struct Suspects(Vec<Suspect>);
+
+impl Suspects {
+    pub fn in_module(module: &Module<'_>) -> Self {
+        let calls = module
+            .function(clang::ALLOCATE_SHARED)
+            .map(Function::call_sites);
+        let mut functions = Vec::from_iter(calls.into_iter().flatten().map(|it| it.function()));
+        functions.dedup();
+        Self(Vec::from_iter(
+            functions.into_iter().filter_map(Suspect::of),
+        ))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether the function at `place` has a shared local of that `name`.
+    fn is_shared(&self, place: &Place, name: &str) -> bool {
+        let mut functions = self.0.iter();
+        functions.any(|function| {
+            function.file == place.file
+                && function.lines.contains(&place.line)
+                && function.locals.iter().any(|local| is_named(local, name))
+        })
+    }
+
+    pub fn edits(&self, source: &Source<'_>) -> Vec<Edit> {
+        let headers = Vec::from_iter(source.loop_headers());
+        let edit = |directive: &Directive| {
+            let mut names = BTreeSet::from_iter(directive.variables(&PRIVATIZING));
+            let mut clauses = String::new();
+            // After `simd` and `loop` the variable has its final value, as if it had had no copy.
+            if directive.combines(&["for", "distribute"]) && !directive.combines(&["simd"]) {
+                let nest = headers
+                    .iter()
+                    .skip_while(|it| it.position < directive.position);
+                for header in nest.take(directive.depth()) {
+                    if let [name, equals, ..] = header.init
+                        && equals.is("=")
+                        && self.is_shared(&directive.place, &name.name())
+                        && names.insert(name.name())
+                    {
+                        clauses += &format!(" private({})", name.name());
+                    }
+                }
+            }
+            let allocated = directive.variables(&["allocate"]);
+            names.retain(|it| self.is_shared(&directive.place, it) && !allocated.contains(it));
+            let list = Vec::from_iter(names).join(", ");
+            let clauses = format!("{clauses} allocate(({HANDLE})1 : {list})");
+            (!list.is_empty()).then_some((directive.end..directive.end, clauses))
+        };
+        let inlined = source
+            .directives
+            .iter()
+            .filter(|it| !it.combines(&OUTLINED));
+        inlined.filter_map(edit).collect()
+    }
+}
+
+/// Whether the edits for `source` need `omp.h`, which it includes too late or not at all.
+pub fn lacks_header(source: &Source<'_>, suspects: &Suspects) -> bool {
+    let declaration = source.tokens.iter().find(|token| token.is(HANDLE));
+    let edits = suspects.edits(source);
+    (edits.iter()).any(|(range, _)| declaration.is_none_or(|it| it.start > range.start))
+}
+
+impl Suspect {
+    fn of(function: Function<'_>) -> Option<Self> {
+        let (file, _) = function
+            .calls()
+            .find_map(|call| call.source_lines().pop())?;
+        let has_construct = local_named(function, ".omp.iv").is_some()
+            || local_named(function, ".omp.sections.iv.").is_some()
+            || function.calls().any(|call| call.target_name() == "__kmpc_single")
+            // `scope` can leave no trace at all.
+            || std::fs::read(&file).is_ok_and(|text| text.windows(9).any(|it| it == b"omp scope"));
+        let places = Vec::from_iter(function.instructions().filter_map(Place::of));
+        let file = places.first().filter(|_| has_construct)?.file.clone();
+        let lines = || places.iter().filter(|it| it.file == file).map(|it| it.line);
+        let is_allocation = |call: &Call| call.target_name() == clang::ALLOCATE_SHARED;
+        Some(Self {
+            lines: lines().min()?..=lines().max()?,
+            locals: Vec::from_iter(function.calls().filter(is_allocation).map(|it| it.name())),
+            file,
+        })
+    }
+}

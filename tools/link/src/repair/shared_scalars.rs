@@ -1,0 +1,61 @@
+//! Lets the threads of `target parallel` share an unmapped scalar.
+//!
+//! ```text
+//! define @kernel(i64 %x) { …                  store %x, @shared       ; before the region
+//! define @region(…, i64 %x) {
+//!   %x.addr = alloca; store %x, %x.addr  =>   nothing, and @shared for each use of %x.addr
+//! ```
+//!
+//! Such a scalar is private to the target region, and shared within it. On a combined construct clang
+//! gives each thread a copy instead, in the very IR that it writes for `firstprivate`. Legal for the
+//! scalars for which the packager has read in the directive that no clause makes them private.
+
+use anyhow::Result;
+use devicertl_llvm::{Builder, Opcode};
+
+use crate::analysis::scalars::{Level, ScalarCopy, exchanges};
+use crate::ir::code::Program;
+use crate::ir::kernel::parts_from;
+use crate::ir::local::{enter_user_code, team_variable};
+use crate::ir::names::clang;
+use crate::ir::source_facts::SourceFact;
+
+/// clang passes every scalar in this many bytes.
+const SCALAR_BYTES: u32 = 8;
+
+pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
+    for (kernel, name) in SourceFact::SharedScalar.read(program) {
+        let Some(kernel) = program.function(&kernel) else {
+            continue;
+        };
+        let mut copies = exchanges(program, kernel);
+        copies.retain(|it| it.level == Level::Parallel && it.name == name);
+        let mut calls = parts_from(kernel, kernel)
+            .into_iter()
+            .flat_map(|it| it.calls());
+        let start = calls.find(|call| call.target_name() == clang::KERNEL_START);
+        let (Some(start), false) = (start, copies.is_empty()) else {
+            continue;
+        };
+        let parameters = start.function().parameters();
+        let first_value = parameters.into_iter().find(|it| it.name() == name);
+        let (Some(first_value), Some(user_code)) = (first_value, enter_user_code(start)) else {
+            continue;
+        };
+        let shared = team_variable(program, SCALAR_BYTES.into(), SCALAR_BYTES, "shared");
+        // Where all threads run the serial code, they all store the same value.
+        let store = Builder::before(user_code).store(first_value, shared);
+        store.make_relaxed();
+        for ScalarCopy { home, first_store } in copies.into_iter().map(|it| it.copy) {
+            first_store.erase();
+            if home.opcode() == Opcode::LLVMAlloca {
+                home.replace_local(shared)?;
+                continue;
+            }
+            let calls = home.users().into_iter().filter_map(|user| user.as_call());
+            (calls.filter(|it| it.target_name() == clang::FREE_SHARED)).for_each(|it| it.erase());
+            home.replace_with(shared);
+        }
+    }
+    Ok(())
+}

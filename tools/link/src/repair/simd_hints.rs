@@ -1,0 +1,29 @@
+//! Takes back what a `simd` loop promises the vectorizer, and what it asks of it.
+//!
+//! ```text
+//! store …, !llvm.access.group !1                              =>   store …
+//! br …, !llvm.loop !{parallel_accesses, vectorize.enable}     =>   br …, !llvm.loop !{}
+//! ```
+//!
+//! clang says that no iteration touches what another does, although all have the same copy of a private
+//! array. Legal since only hints go, and a GPU's thread has no vector unit.
+
+use anyhow::Result;
+use devicertl_llvm::Function;
+
+use crate::ir::code::Code;
+
+const VECTORIZE: &str = "llvm.loop.vectorize.";
+
+pub fn run<'m>(_: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
+    let ends = function.blocks().map(|block| block.terminator());
+    let latches = Vec::from_iter(ends.filter(|end| end.has_loop_property(VECTORIZE)));
+    if !latches.is_empty() {
+        (function.instructions()).for_each(|each| each.remove_tag("llvm.access.group"));
+    }
+    for latch in latches {
+        latch.remove_loop_properties(VECTORIZE);
+        latch.remove_loop_properties("llvm.loop.parallel_accesses");
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! Chooses how many records a reduction over a kernel's teams gets, and how many teams take part.
+//!
+//! ```text
+//! environment { …, record bytes 8, records 1024 }    =>   { …, 8, 2048 }
+//! call @__devicertl_reduce_league(…, 8, 0, …)        =>   call …(…, 8, 2048, …)
+//! ```
+//!
+//! Any number of records is legal, since further teams take turns at one. Running fewer teams is legal
+//! if the kernel is one strided loop and cannot ask for its teams.
+
+use anyhow::Result;
+use devicertl::protocol::mode;
+use devicertl_llvm::Function;
+
+use crate::analysis::calls::reached_from;
+use crate::ir::calls::LeagueReduce;
+use crate::ir::kernel::{Environment, Field};
+use crate::ir::marks::{CombinedLoop, Mark};
+use crate::ir::workspace::{Kind, League, Plan, Workspace};
+
+/// What clang asks the host for, unless a flag says otherwise.
+const DEFAULT_RECORDS: u64 = 1024;
+/// Teams of 128 threads that about fill the largest GPU. More would only add records to reduce.
+const ENOUGH_TEAMS: u64 = 2048;
+/// Above the 3200 teams that libomptarget launches by default, so that none shares a record.
+const AMPLE_RECORDS: u64 = 4096;
+/// With no more teams than this, a thread's number in the league fits an `int`.
+const NARROW_TEAMS: u64 = 1 << 20;
+/// The host allocates the records for each launch.
+const MOST_BYTES: u64 = 8 << 20;
+
+pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
+    let (mut league, plan) = (League::Unchanged, workspace.plan);
+    for kernel in workspace.kernels() {
+        let environment = Environment::of(workspace, &kernel.name());
+        if let Some(environment) =
+            environment.filter(|_| plan.is_none_or(|it| it.kind != Kind::Bare))
+        {
+            league = arrange(kernel, environment, plan);
+        }
+    }
+    workspace.plan = plan.map(|plan| Plan { league, ..plan });
+    match (plan, league) {
+        (Some(_), League::Limited(teams)) => {
+            workspace.note(format!("at most {teams} teams share the loop"))
+        }
+        (Some(_), League::Numbered(records)) => workspace.note(format!(
+            "{records} records for the reduction; more teams than that take turns"
+        )),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn arrange(kernel: Function<'_>, environment: Environment<'_>, plan: Option<Plan>) -> League {
+    let functions = reached_from([kernel]);
+    let calls = functions.iter().flat_map(|function| function.calls());
+    let reductions = Vec::from_iter(calls.filter_map(LeagueReduce::of));
+    let has_thread_teams = plan.is_some_and(|plan| plan.kind == Kind::ThreadTeams);
+    let is_one_loop = environment.mode() != mode::GENERIC
+        && (functions.iter()).any(|&it| CombinedLoop::of(it) == Some(CombinedLoop::Strided));
+    let can_limit = has_thread_teams || is_one_loop && plan.is_some_and(|plan| plan.hides_teams);
+    let limit = |teams| match can_limit {
+        true => League::Limited(teams),
+        false => League::Unchanged,
+    };
+
+    let Some(bytes) = reductions.iter().map(|each| each.bytes()).max() else {
+        return limit(NARROW_TEAMS);
+    };
+    environment.set(Field::RecordBytes, bytes);
+    if !environment.has(Field::Records) {
+        // From clang 23 on, the host makes a record for each team.
+        (reductions.iter()).for_each(|each| each.set_records(u32::MAX.into()));
+        return limit(ENOUGH_TEAMS);
+    }
+    let stated_teams = Some(environment.get(Field::MaxTeams)).filter(|&teams| teams > 0);
+    let wanted = match can_limit {
+        true => stated_teams.unwrap_or(u64::MAX).min(ENOUGH_TEAMS),
+        false => stated_teams.unwrap_or(AMPLE_RECORDS),
+    };
+    let records = match environment.get(Field::Records) {
+        DEFAULT_RECORDS => wanted.min((MOST_BYTES / bytes).max(DEFAULT_RECORDS)),
+        chosen => chosen.max(1),
+    };
+    environment.set(Field::Records, records);
+    reductions.iter().for_each(|each| each.set_records(records));
+    match stated_teams {
+        Some(teams) if teams <= records => League::Unchanged,
+        _ if has_thread_teams || can_limit && records >= wanted => League::Limited(records),
+        _ => League::Numbered(records),
+    }
+}
