@@ -1,11 +1,15 @@
 // What generated kernels use. Without OpenMP they compute the same cells, on one thread.
 #pragma once
+#include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #ifdef _OPENMP
 #include <omp.h>
 #define UNLESS(holds) if (!(holds))
+#define POSITION (omp_get_thread_num() + 1024 * omp_get_level())
 #else
 #define UNLESS(holds) if (0)
+#define POSITION 0
 #define omp_get_team_num() 0
 #define omp_set_num_threads(threads)
 #define omp_set_schedule(kind, chunk)
@@ -17,6 +21,21 @@
 #define C_LINKAGE
 #endif
 
+// GCC builds the files of the shared libraries into the program.
+#ifdef __clang__
+#define HIDDEN __attribute__((visibility("hidden")))
+#else
+#define HIDDEN static
+#endif
+
+// clang refuses `va_arg` for NVIDIA, where a `va_list` points to the arguments, each at its own alignment.
+#ifdef __NVPTX__
+#define NEXT_ARGUMENT(list, Type) \
+  ((Type *)(list = __builtin_align_up((char *)list, __alignof__(Type)) + sizeof(Type)))[-1]
+#else
+#define NEXT_ARGUMENT va_arg
+#endif
+
 typedef unsigned u32;
 typedef unsigned long u64;
 typedef struct { u64 sum; u32 most, bits; } Tally;
@@ -25,11 +44,16 @@ typedef struct { unsigned char byte[7]; } Odd;
 typedef struct { u64 word[6]; } Wide;
 typedef struct __attribute__((aligned(64))) { u32 word[2]; } Aligned;
 
+#include "pointers.h"
+
 #pragma omp declare target
 static inline u32 mix(u32 a, u32 b) {
   a = (a + 0x9e3779b9u * b) * 0x85ebca6bu + 1;
   return a ^ a >> 13;
 }
+static inline u32 fold(u64 wide) { return mix(wide, wide >> 32); }
+// Does nothing, but the object's address has now been taken.
+static inline void look_at(const void *object) {}
 static inline Tally tally(u32 value) {
   Tally one = {value, value, value};
   return one;
@@ -85,6 +109,29 @@ struct Box {
 };
 inline u32 unbox(Box box) { return box.get(); }
 
+// Its words are in the object itself, as those of a short string are.
+struct Buffer {
+  u32 own[3] = {}, *words = own;
+  Buffer() = default;
+  Buffer(const Buffer &) = delete;
+  void add(const Buffer &other) {
+    for (int i = 0; i < 3; i++) words[i] += other.words[i];
+  }
+};
+
+struct Increment {
+  void operator()(u32 *cell) const { ++*cell; }
+};
+// Increments its cell once, however often it is moved.
+struct Owner {
+  u32 *cell;
+  explicit Owner(u32 *cell) : cell(cell) {}
+  Owner(Owner &&other) : cell(other.cell) { other.cell = 0; }
+  ~Owner() {
+    if (cell) ++*cell;
+  }
+};
+
 template <class T, int N> struct Array {
   T item[N];
   T &operator[](u32 index) { return item[index % N]; }
@@ -123,6 +170,8 @@ template <class Index, class Body> void shared_out(Index count, Body body) {
 #pragma omp end declare target
 
 #pragma omp declare reduction(join : Shorts : omp_out += omp_in) initializer(omp_priv = {0})
+#pragma omp declare reduction(join : Buffer : omp_out.add(omp_in))
+#pragma omp declare reduction(join : Box : omp_out = Box(omp_out.get() + omp_in.get()))
 
 // GCC 12 crashes on a target region that copies a lambda, so it gets the loops without one.
 template <class Index, class Body> void on_all_threads(Index count, Body body) {

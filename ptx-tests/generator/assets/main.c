@@ -1,6 +1,6 @@
 // Runs the kernels with the given numbers, or all, and compares their cells with the expected ones.
 //
-// With REFERENCE it prints expected.h instead.
+// With PRINT_EXPECTED it prints expected.h instead.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@
 #include "list.h"
 #undef KERNEL
 
-#ifdef REFERENCE
+#ifdef PRINT_EXPECTED
 #define KERNEL(number, cells) {number, cells, kernel##number, NULL},
 #else
 #include "expected.h"
@@ -57,7 +57,7 @@ int main(int count, char **arguments) {
       return 1;
     free(cells);
   }
-#ifndef REFERENCE
+#ifndef PRINT_EXPECTED
   puts("ok");
 #endif
 }

@@ -1,29 +1,24 @@
-//! Building and running a generated program.
+//! Finding out which kernels of a generated program fail.
 
-use crate::program::{Program, Recipe};
+use crate::build::{EXECUTABLE, NO_SYMBOLS, Sources, TIME_LIMIT};
+use crate::program::Recipe;
 use anyhow::{Context, Result, ensure};
 use devicertl_toolkit::records::StatsFile;
-use devicertl_toolkit::{
-    Compiler, Device, Language, Simulation, Simulator, Tools, apt, debug_flags, output, quote,
-};
+use devicertl_toolkit::{Compiler, Device, Simulation, Simulator, Tools};
 use ptx_tests::{Finished, run_limited};
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-/// For each step of a build, and for a run on the simulator.
-const TIME_LIMIT: Duration = Duration::from_secs(120);
 const HOST_TIME_LIMIT: Duration = Duration::from_secs(20);
-const NO_CRASH_REPORT: &str = "-fno-crash-diagnostics";
-/// The stack trace of a crashed compiler or an aborted libomptarget would take seconds.
-const NO_SYMBOLS: (&str, &str) = ("LLVM_DISABLE_SYMBOLIZATION", "1");
 const STATS: &str = "stats.json";
 const ARCHS: [u32; 4] = [90, 80, 100, 75];
 
 /// Where a program went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
+    /// clang cannot compile it even for the host, so it is left out.
+    BeyondClang,
     Build,
     /// It ran to its end with a wrong cell.
     Result,
@@ -63,7 +58,11 @@ impl Failure {
 /// An implementation of OpenMP.
 pub enum Checker<'a> {
     /// A compiler for each architecture, and the simulator under its checker.
-    Device(&'a (dyn Fn(&str) -> Result<Compiler> + Sync), Simulator),
+    Device {
+        tools: &'a Tools,
+        compiler: &'a (dyn Fn(&str) -> Result<Compiler> + Sync),
+        simulator: Simulator,
+    },
     /// GCC on the host, which tells whether a program is valid.
     Gcc,
 }
@@ -73,13 +72,23 @@ impl Recipe {
         ARCHS[(self.seed % ARCHS.len() as u64) as usize]
     }
 
-    /// None for a single kernel.
-    fn halves(&self) -> impl Iterator<Item = Self> {
-        let halves = self.kernels.chunks(self.kernels.len().div_ceil(2));
-        halves.filter(|_| self.kernels.len() > 1).map(|half| Self {
-            kernels: half.to_vec(),
+    /// Two parts, of which one may be free of what the build's `message` is about. None for a single kernel.
+    fn parts(&self, message: &str) -> Vec<Self> {
+        if self.kernels.len() == 1 {
+            return Vec::new();
+        }
+        let numbers = message.split("kernel").skip(1).filter_map(|rest| {
+            let digits = rest.split(|it: char| !it.is_ascii_digit()).next()?;
+            digits.parse().ok()
+        });
+        let named = numbers.into_iter().find(|it| self.kernels.contains(it));
+        let middle = self.kernels[self.kernels.len() / 2];
+        let is_first = |kernel: &&usize| named.map_or(**kernel < middle, |it| it == **kernel);
+        let parts: [Vec<usize>; 2] = self.kernels.iter().partition(is_first).into();
+        Vec::from(parts.map(|kernels| Self {
+            kernels,
             ..self.clone()
-        })
+        }))
     }
 }
 
@@ -87,47 +96,54 @@ impl Checker<'_> {
     /// The failures of the program's kernels.
     pub fn failures(&self, recipe: &Recipe) -> Result<Vec<Failure>> {
         let folder = tempfile::tempdir()?;
-        let (folder, program) = (folder.path(), recipe.program());
-        write(&program, folder).context("the program is wrong even without OpenMP")?;
-        let Err(error) = self.build(recipe, &program, folder) else {
+        let sources = Sources::write(recipe, folder.path())?;
+        (sources.write_expected()).context("the program is wrong even without OpenMP")?;
+        self.build_and_run(recipe, folder.path())
+    }
+
+    /// `folder` has the expected results.
+    fn build_and_run(&self, recipe: &Recipe, folder: &Path) -> Result<Vec<Failure>> {
+        let sources = Sources::write(recipe, folder)?;
+        let Err(error) = self.build(recipe, &sources) else {
             return self.run(recipe, folder);
         };
-        // The halves tell which kernels are to blame, and let the others run.
+        let message = format!("{error:#}");
+        let stage = match self {
+            Self::Device { tools, .. }
+                if recipe.kernels.len() == 1 && sources.is_beyond_clang(tools) =>
+            {
+                Stage::BeyondClang
+            }
+            _ => Stage::Build,
+        };
+        // Smaller programs tell which kernels are to blame, and let the others run.
         let mut failures = Vec::new();
-        for half in recipe.halves() {
-            failures.extend(self.failures(&half)?);
+        for part in recipe.parts(&message) {
+            failures.extend(self.build_and_run(&part, folder)?);
         }
-        if !failures.iter().any(|failure| failure.stage == Stage::Build) {
+        let is_explained = |it: &Failure| matches!(it.stage, Stage::Build | Stage::BeyondClang);
+        if !failures.iter().any(is_explained) {
             failures.push(Failure {
                 kernels: recipe.kernels.clone(),
-                stage: Stage::Build,
-                message: format!("{error:#}"),
+                stage,
+                message,
             });
         }
         Ok(failures)
     }
 
-    fn build(&self, recipe: &Recipe, program: &Program, folder: &Path) -> Result<()> {
-        let Self::Device(compiler, _) = self else {
-            let flags = ["-fopenmp", "-foffload=disable", "main.o", "-o", "program"];
-            return succeed(gcc(program, folder).args(flags));
+    fn build(&self, recipe: &Recipe, sources: &Sources<'_>) -> Result<()> {
+        let Self::Device { compiler, .. } = self else {
+            return sources.build_for_host();
         };
         let compiler = compiler(&format!("sm_{}", recipe.sm()))?;
-        for arguments in build_steps(program) {
-            let mut clang = compiler.command(language(program));
-            succeed(
-                clang
-                    .args([NO_CRASH_REPORT, Compiler::QUICK_HOST_LINK])
-                    .args(arguments)
-                    .current_dir(folder),
-            )?;
-        }
-        Ok(())
+        sources.compile(&compiler)?;
+        sources.link(&compiler, &[])
     }
 
     fn command(&self, recipe: &Recipe, folder: &Path) -> Result<Command> {
-        let program = folder.join("program");
-        let Self::Device(_, simulator) = self else {
+        let program = folder.join(EXECUTABLE);
+        let Self::Device { simulator, .. } = self else {
             let mut host = Command::new(program);
             host.env_clear().env("OMP_NUM_THREADS", "3");
             host.env("OMP_WAIT_POLICY", "passive");
@@ -150,7 +166,7 @@ impl Checker<'_> {
         // libgomp can hang in a kernel because of what earlier ones left behind.
         let (at_once, limit) = match self {
             Self::Gcc => (1, HOST_TIME_LIMIT),
-            Self::Device(..) => (usize::MAX, TIME_LIMIT),
+            Self::Device { .. } => (usize::MAX, TIME_LIMIT),
         };
         let (mut failures, mut rest) = (Vec::new(), &recipe.kernels[..]);
         while !rest.is_empty() {
@@ -164,7 +180,7 @@ impl Checker<'_> {
             let started = started.count().clamp(1, kernels.len());
             if !finished.status.is_some_and(|status| status.success()) {
                 failures.push(run_failure(kernels[started - 1], &finished));
-            } else if let Self::Device(..) = self {
+            } else if let Self::Device { .. } = self {
                 let launches = StatsFile::read(&folder.join(STATS))?.len();
                 ensure!(
                     launches >= kernels.len(),
@@ -200,125 +216,4 @@ fn run_failure(kernel: usize, finished: &Finished) -> Failure {
         },
         message,
     }
-}
-
-fn language(program: &Program) -> Language {
-    Language::of(program.sources.iter().map(|source| &source.name))
-}
-
-/// The kernels that clang's front end refuses or crashes on even without offloading. They leave no
-/// IR, so nothing after it can help.
-pub fn beyond_clang(tools: &Tools, recipe: &Recipe) -> Result<Vec<usize>> {
-    let folder = tempfile::tempdir()?;
-    let program = recipe.program();
-    write_sources(&program, folder.path())?;
-    let mut clang = tools.llvm(language(&program).driver());
-    clang.args(["-fopenmp", "-w", "-S", "-emit-llvm", NO_CRASH_REPORT]);
-    clang.args(program.sources.iter().map(|source| &source.name));
-    if succeed(clang.current_dir(&folder)).is_ok() {
-        return Ok(Vec::new());
-    }
-    if recipe.kernels.len() == 1 {
-        return Ok(recipe.kernels.clone());
-    }
-    let halves = recipe.halves().map(|half| beyond_clang(tools, &half));
-    Ok(halves.collect::<Result<Vec<_>>>()?.concat())
-}
-
-/// The compiler's arguments for each file, and then for the link.
-fn build_steps(program: &Program) -> Vec<Vec<String>> {
-    let (mut steps, mut link) = (Vec::new(), program.sources[0].level.flags().to_vec());
-    let objects: Vec<_> = program
-        .sources
-        .iter()
-        .map(|source| format!("{}.o", source.name))
-        .collect();
-    for (source, object) in program.sources.iter().zip(&objects) {
-        steps.push(
-            [
-                source.level.flags(),
-                debug_flags(source.level.flags().contains(&"-g").then_some(&source.text)),
-                &["-w", "-c", &source.name, "-o", object],
-            ]
-            .concat(),
-        );
-        link.push(object);
-    }
-    steps.push([&link[..], &["main.o", "-lm", "-o", "program"]].concat());
-    let owned = |step: Vec<&str>| step.into_iter().map(str::to_owned).collect();
-    steps.into_iter().map(owned).collect()
-}
-
-/// Writes the program's files, with the results of a run without OpenMP as the expected ones.
-fn write(program: &Program, folder: &Path) -> Result<()> {
-    apt::provide(&[("gcc", "gcc"), ("g++", "g++")])?;
-    write_sources(program, folder)?;
-    let sanitizer = ["-fsanitize=undefined", "-fno-sanitize-recover"];
-    succeed(gcc(program, folder).args(sanitizer).args([
-        "-DREFERENCE",
-        "-xc",
-        "main.c",
-        "-o",
-        "serial",
-    ]))?;
-    let expected = output(&mut Command::new(folder.join("serial")))?;
-    fs::write(folder.join("expected.h"), expected)?;
-    fs::remove_file(folder.join("serial"))?;
-    succeed(
-        Command::new("gcc")
-            .args(["-c", "main.c"])
-            .current_dir(folder),
-    )
-}
-
-fn write_sources(program: &Program, folder: &Path) -> Result<()> {
-    let sources = program.sources.iter().map(|it| (&*it.name, &it.text));
-    for (name, text) in sources.chain(program.support.iter().map(|(name, text)| (*name, text))) {
-        fs::write(folder.join(name), text)?;
-    }
-    Ok(())
-}
-
-fn gcc(program: &Program, folder: &Path) -> Command {
-    let mut gcc = Command::new(if language(program) == Language::C {
-        "gcc"
-    } else {
-        "g++"
-    });
-    gcc.current_dir(folder).arg("-w");
-    gcc.args(program.sources.iter().map(|source| &source.name));
-    gcc
-}
-
-fn succeed(command: &mut Command) -> Result<()> {
-    let finished = run_limited(command.envs([NO_SYMBOLS]), TIME_LIMIT)?;
-    let status = finished.status.context("it ran past its time limit")?;
-    // A compiler's first message is the one that counts.
-    let first_lines: Vec<_> = finished.output.lines().take(25).collect();
-    ensure!(status.success(), "{} ({status})", first_lines.join("\n"));
-    Ok(())
-}
-
-/// Leaves the program in `folder`, with a script `run.sh` that builds and runs it.
-pub fn save(recipe: &Recipe, folder: &Path) -> Result<()> {
-    let _ = fs::remove_dir_all(folder);
-    fs::create_dir_all(folder)?;
-    let program = recipe.program();
-    write(&program, folder)?;
-    fs::remove_file(folder.join("main.o"))?;
-    let driver = if language(&program) == Language::C {
-        "cc"
-    } else {
-        "c++"
-    };
-    let mut script = String::from("set -e\ncd \"$(dirname \"$0\")\"\ngcc -c main.c\n");
-    for arguments in build_steps(&program) {
-        let arch = recipe.sm();
-        script += &format!(
-            "devicertl {driver} --offload-arch=sm_{arch} {}\n",
-            quote(arguments)
-        );
-    }
-    script += &format!("devicertl run --check --seed {} ./program\n", recipe.seed);
-    Ok(fs::write(folder.join("run.sh"), script)?)
 }

@@ -3,6 +3,7 @@
 //! A compiler that lets every thread run such code must still give all of them the same values.
 
 use crate::loops::parallel_clauses;
+use crate::pointers::Disguised;
 use crate::scope::{Allows, Scope, directive};
 use crate::serial::{Write, statements};
 
@@ -10,7 +11,7 @@ use crate::serial::{Write, statements};
 pub fn kinds(scope: &Scope<'_>) -> Vec<(usize, Write)> {
     let mut kinds: Vec<(usize, Write)> = vec![(2, read_back), (2, evolve), (1, choose)];
     if scope.allows >= Allows::Regions {
-        kinds.extend([(2, converge as Write), (2, fill_and_read)]);
+        kinds.extend([(2, converge as Write), (4, fill_and_read)]);
     }
     if scope.allows == Allows::Everything {
         kinds.extend([(1, take_tickets as Write), (1, on_heap)]);
@@ -92,9 +93,11 @@ fn converge(scope: &Scope<'_>) -> String {
 fn use_array(scope: &Scope<'_>, array: &str, length: usize) -> String {
     let (index, key) = (scope.unit.name("i"), &scope.key);
     let region = directive(&["parallel for", &parallel_clauses(scope)]);
+    let address = Disguised::in_serial_code(scope, array);
+    let (setup, pointer, release) = (address.setup(), address.pointer, address.release);
     format!(
-        "{region}for (int {index} = 0; {index} < {length}; {index}++) {array}[{index}] = mix({key}, {index});\n\
-         {array}[0] += {array}[{key} % {length}];\n{}",
+        "{setup}{region}for (int {index} = 0; {index} < {length}; {index}++) {pointer}[{index}] = mix({key}, {index});\n\
+         {release}{array}[0] += {array}[{key} % {length}];\n{}",
         reading(
             scope.inner(),
             &format!("({array}[KEY % {length}] + {array}[0])")

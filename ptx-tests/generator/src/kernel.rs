@@ -17,10 +17,10 @@ type Write = fn(&Launch<'_, '_>) -> String;
 pub fn body(scope: &Scope<'_>) -> String {
     let mut scope = scope.clone();
     let mut kinds: Vec<(usize, Write)> = vec![
-        (4, serial_kernel),
+        (9, serial_kernel),
         (10, combined_loop),
         (6, distributed_loop),
-        (3, teams_region),
+        (4, teams_region),
         (3, parallel_loop),
         (4, parallel_region),
     ];
@@ -37,6 +37,13 @@ pub fn body(scope: &Scope<'_>) -> String {
         after += &scope.observe(&counter);
         scope.counters.push(counter);
     }
+    if scope.dice.chance(10) {
+        let (declaration, read, name) = variables::other_counter(&mut scope);
+        before += &declaration;
+        mapped += &format!(", {name}");
+        after += &scope.observe(&read);
+    }
+    scope.has_one_team = scope.dice.chance(20);
     before
         + &write(&Launch {
             scope: &scope,
@@ -49,7 +56,7 @@ impl Launch<'_, '_> {
     /// `target` and `construct`, on one line or two.
     fn directives(&self, construct: &str, clauses: &str, results: &str) -> String {
         let map = format!("map(o[:CELLS]{}{results})", self.mapped);
-        match self.scope.part("split", 0).dice.chance(30) {
+        match self.scope.part("split", 0).dice.chance(40) {
             true => directive(&["target", &map]) + &directive(&[construct, clauses]),
             false => directive(&["target", construct, clauses, &map]),
         }
@@ -59,13 +66,17 @@ impl Launch<'_, '_> {
         let scope = self.scope.part("teams", 0);
         let dice = &scope.dice;
         let teams = format!(" num_teams({})", scope.number(dice.pick(&[2, 1, 3, 4, 7])));
-        let limit = format!(" thread_limit({})", scope.number(dice.pick(&SIZES)));
-        let teams = if percent_with_count == 100 {
+        // The largest team leaves each thread the fewest registers.
+        let sizes = [&SIZES[..], &[1024]].concat();
+        let limit = format!(" thread_limit({})", scope.number(dice.pick(&sizes)));
+        let teams = if scope.has_one_team {
+            " num_teams(1)".to_owned()
+        } else if percent_with_count == 100 {
             teams
         } else {
             dice.maybe(percent_with_count, teams)
         };
-        teams + &dice.maybe(45, limit)
+        teams + &dice.maybe(55, limit)
     }
 
     fn shared_loop(&self, construct: &str, most: usize, more: &str) -> String {
@@ -84,6 +95,7 @@ fn serial_kernel(launch: &Launch<'_, '_>) -> String {
     let scope = launch.scope;
     let mut body = scope.inner();
     body.depth += 1;
+    body.runs_alone = true;
     let (mut before, mut clauses, mut last) = (String::new(), String::new(), String::new());
     if scope.dice.chance(30) {
         let (declaration, counter, name) = variables::counter(scope, false);
@@ -108,7 +120,7 @@ fn combined_loop(launch: &Launch<'_, '_>) -> String {
     let kinds = [
         (7, "teams distribute parallel for"),
         (1, "teams distribute parallel for simd"),
-        (2, "teams loop"),
+        (3, "teams loop"),
     ];
     let construct = launch.scope.dice.kind(&kinds);
     // `teams loop` may give each iteration a team.
@@ -133,7 +145,11 @@ fn parallel_loop(launch: &Launch<'_, '_>) -> String {
 fn parallel_region(launch: &Launch<'_, '_>) -> String {
     let scope = launch.scope;
     let code = team::statements(&scope.inner().in_region(), true);
-    let directives = launch.directives("parallel", &parallel_clauses(scope), &code.results);
+    let directives = launch.directives(
+        "parallel",
+        &(parallel_clauses(scope) + &code.clauses),
+        &code.results,
+    );
     format!(
         "{}{directives}{{\n{}}}\n{}",
         code.before, code.inside, code.after
@@ -158,6 +174,7 @@ fn teams_region(launch: &Launch<'_, '_>) -> String {
         if construct.is_empty() {
             let body = Scope {
                 allows: Allows::Regions,
+                runs_alone: true,
                 ..scope.inner()
             };
             inside += &format!(
@@ -197,6 +214,7 @@ fn lambda_kernel(launch: &Launch<'_, '_>) -> String {
     let mut scope = launch.scope.clone();
     // The lambda has copies of the host's variables.
     scope.counters.clear();
+    scope.atomic_updates.clear();
     let call = match scope.dice.chance(40) {
         true => serial::call_with_lambda(&scope, "on_each_team", "=", 7, |body| body),
         false => serial::call_with_lambda(&scope, "on_all_threads", "=", 600, Scope::in_region),

@@ -4,21 +4,31 @@
 //! OpenMP therefore gives the expected results, and GCC's OpenMP on the host confirms that the
 //! program is valid. `docs/testing.md` describes the command.
 
+mod arithmetic;
+mod build;
 mod check;
 mod dice;
+mod features;
+mod files;
 mod flow;
+mod helpers;
+mod identity;
 mod kernel;
 mod loops;
+mod pointers;
 mod program;
 mod reduce;
+mod routes;
 mod scope;
 mod serial;
 mod team;
+mod unit;
 mod variables;
 
 use anyhow::{Context, Result, ensure};
-use check::{Checker, Failure};
+use check::{Checker, Failure, Stage};
 use devicertl_toolkit::{Compiler, Project, Tools, Vendor, map_in_parallel};
+use features::Feature;
 use program::{Level, Recipe};
 use std::num::NonZero;
 use std::ops::Range;
@@ -35,6 +45,9 @@ pub struct Options {
     /// Compile every file at this level [default: the seed chooses for each]
     #[arg(long)]
     level: Option<Level>,
+    /// Leave out these families of constructs
+    #[arg(long, value_delimiter = ',', value_name = "FEATURE")]
+    without: Vec<Feature>,
     /// Build with plain clang and the library alone
     #[arg(long)]
     plain: bool,
@@ -68,10 +81,15 @@ fn range(text: &str) -> Result<Range<u64>> {
 /// Tries the programs, and saves each kernel that fails in a folder of its own.
 pub fn run(project: &Project, options: &Options) -> Result<()> {
     let kernels = Vec::from_iter(options.kernels.clone().map(|number| number as usize));
+    let mut without = options.without.clone();
+    without.extend(options.gcc.then_some(Feature::BeyondGcc));
+    // Only the link step takes device code from shared libraries.
+    without.extend(options.plain.then_some(Feature::Libraries));
     let recipes = Vec::from_iter(options.seeds.clone().map(|seed| Recipe {
         seed,
         kernels: kernels.clone(),
         level: options.level,
+        without: without.clone(),
         forced: Default::default(),
     }));
     if options.write {
@@ -80,7 +98,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
                 .products()
                 .join(format!("generated/{}", recipe.seed));
             println!("{}", folder.display());
-            check::save(recipe, &folder)
+            build::save(recipe, &folder)
         });
     }
     let tools = Tools::set_up()?;
@@ -95,27 +113,26 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     };
     let checker = match options.gcc {
         true => Checker::Gcc,
-        false => Checker::Device(&compiler, project.simulator()?),
+        false => Checker::Device {
+            tools: &tools,
+            compiler: &compiler,
+            simulator: project.simulator()?,
+        },
     };
     let outcomes = map_in_parallel(&recipes, options.jobs, |recipe| {
-        let (seed, mut recipe) = (recipe.seed, recipe.clone());
-        let left_out = match options.gcc {
-            true => Vec::new(),
-            false => check::beyond_clang(&tools, &recipe)?,
-        };
-        for kernel in &left_out {
+        let seed = recipe.seed;
+        let outcome = checker
+            .failures(recipe)
+            .with_context(|| format!("seed {seed}"))?;
+        let (left_out, failures): (Vec<_>, Vec<_>) = outcome
+            .into_iter()
+            .partition(|it| it.stage == Stage::BeyondClang);
+        for kernel in left_out.iter().flat_map(|it| &it.kernels) {
             println!("seed {seed}: clang cannot compile kernel {kernel} even for the host");
         }
-        recipe.kernels.retain(|kernel| !left_out.contains(kernel));
-        let tried = recipe.kernels.len();
-        let failures = match tried {
-            0 => Vec::new(),
-            _ => checker
-                .failures(&recipe)
-                .with_context(|| format!("seed {seed}"))?,
-        };
+        let tried = recipe.kernels.len() - left_out.len();
         for failure in &failures {
-            report(project, &checker, &recipe, failure, options.reduce)?;
+            report(project, &checker, recipe, failure, options.reduce)?;
         }
         println!("seed {seed}: {} of {tried} kernels failed", failures.len());
         Ok((tried, failures.len()))
@@ -158,7 +175,7 @@ fn report(
             false => whole.clone(),
         };
     }
-    check::save(&recipe, &folder)?;
+    build::save(&recipe, &folder)?;
     std::fs::write(folder.join("failure.txt"), &failure.message)?;
     let doubt = match Checker::Gcc.failures(&recipe)?.is_empty() {
         true => "",

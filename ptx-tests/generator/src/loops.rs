@@ -1,5 +1,6 @@
 //! Loop nests, and the clauses that share them out.
 
+use crate::features::Feature;
 use crate::scope::{Allows, Scope};
 use crate::serial;
 use crate::variables::{Sharing, Variables};
@@ -58,19 +59,22 @@ impl Nest {
             2..12 => most,
             _ => 1 + dice.below(most),
         };
-        let step = dice.pick(&[1, 1, 1, 1, 2, 3, 7]);
+        let step = dice.pick(&[1, 1, 1, 2, 2, 3, 7]);
         // The index goes one step past its last value, in either direction.
         let span = (trips as i64 + 2) * step;
         let fitting = INDEX_TYPES.iter().filter(|(_, _, most)| span < *most - 5);
-        let fitting: Vec<_> = INDEX_TYPES[..1]
-            .iter()
-            .cycle()
-            .take(4)
-            .chain(fitting)
-            .collect();
-        let &(kind, least, greatest) = dice.pick(&fitting);
-        let is_down = dice.chance(20);
-        let margin = if is_down { step } else { 0 };
+        let usual = [0, 0, 0, 2].map(|index| &INDEX_TYPES[index]);
+        let fitting: Vec<_> = usual.into_iter().chain(fitting).collect();
+        // GCC counts iterations and chunks in the index's own type.
+        let &(kind, least, greatest) = match dice.pick(&fitting) {
+            (_, _, ..=0x7fff) if !scope.has(Feature::BeyondGcc) => &INDEX_TYPES[0],
+            index => index,
+        };
+        let is_narrow = greatest <= i16::MAX.into();
+        let may_descend = scope.has(Feature::BeyondGcc) || least < 0;
+        let is_down = dice.chance(20) && may_descend;
+        // GCC refuses an unsigned `i < 0`.
+        let margin = if is_down || trips == 0 { step } else { 0 };
         let low = margin + dice.pick(&[0, 0, 0, 5, least, greatest - span]);
         let high = low + trips as i64 * step;
 
@@ -82,8 +86,12 @@ impl Nest {
                 let test = match form {
                     1 if trips > 0 => format!("<= {}", bound(high - 1)),
                     // As in `i < v.size()`. OpenMP asks for the index's own type, but compilers do not.
-                    2 if low >= 0 && greatest > i16::MAX.into() => {
-                        format!("< (u64)({high} + z)")
+                    2 if low >= 0 && !is_narrow && scope.has(Feature::WideBounds) => {
+                        format!(
+                            "< ({}){}",
+                            dice.pick(&["u64", "u64", "long"]),
+                            scope.number(high)
+                        )
                     }
                     _ => format!("< {}", bound(high)),
                 };
@@ -132,16 +140,32 @@ impl SharedLoop {
             _ if !has_variables => &[],
             _ if has("loop") => &[Reduction, Private],
             _ if has("distribute") || has("taskloop") => &[Reduction, Private, First, Last],
-            "simd" => &[Reduction, Private, Last, Linear],
+            "simd" => &[Reduction, Private, Private, Last, Linear],
             _ if has("simd") => &[Reduction, Private, First, Last, Linear],
             _ => &[Reduction, Private, First, Last, Linear, Conditional],
         };
         let nest = Nest::new(scope, most);
-        let variables = Variables::new(scope, permitted, nest.trips);
-        let mut clauses = format!("{} {}", nest.collapse, variables.clauses);
+        let mut variables = Variables::new(scope, construct, permitted, nest.trips);
+        let mut clauses = nest.collapse.clone();
         let mut owners = Vec::new();
         let mut position = Some("NUMBER".to_owned());
-        if has("distribute") {
+        let is_scheduled = (has("distribute") || has("for")) && !has("simd") && has_variables;
+        let percent = if has("distribute") { 25 } else { 8 };
+        let is_contiguous = scope
+            .part("contiguity", 0)
+            .uses(Feature::Contiguity, percent)
+            && is_scheduled;
+        if is_contiguous {
+            variables.add_cursor(scope);
+            // A team has one chunk, or each of its chunks has new copies.
+            if has("distribute") && (!has("for") || scope.dice.chance(50)) {
+                clauses += " dist_schedule(static)";
+            }
+            if has("for") {
+                clauses += " schedule(static)";
+            }
+        }
+        if has("distribute") && !is_contiguous {
             let (clause, chunk) = dist_schedule(&scope.part("dist_schedule", 0));
             clauses += &clause;
             owners
@@ -150,7 +174,7 @@ impl SharedLoop {
                 }));
             position = chunk.map(|chunk| format!("NUMBER % {chunk}"));
         }
-        if has("for") {
+        if has("for") && !is_contiguous {
             let (clause, chunk) = schedule(&scope.part("schedule", 0));
             clauses += &clause;
             owners.extend(position.zip(chunk).map(|(position, chunk)| {
@@ -158,8 +182,19 @@ impl SharedLoop {
             }));
         }
         if has("parallel") {
-            clauses += &parallel_clauses(scope);
+            // Another team's loop would race with this team's clause.
+            let may_overwrite = has_variables && (!has("distribute") || scope.has_one_team);
+            let percent = if has("distribute") { 60 } else { 10 };
+            match scope
+                .part("overwritten", 0)
+                .uses(Feature::OverwrittenClauses, percent)
+                && may_overwrite
+            {
+                true => variables.add_overwritten_clause(scope, nest.trips),
+                false => clauses += &parallel_clauses(scope),
+            }
         }
+        clauses += &variables.clauses;
         if has("simd") {
             let dice = &scope.part("simd", 0).dice;
             clauses += &dice.maybe(30, format!(" if(simd : {})", dice.pick(&["!z", "z"])));
@@ -168,13 +203,22 @@ impl SharedLoop {
             if has("parallel") {
                 body = body.in_region();
             }
-            body.allows = match has("simd") || has("loop") {
+            body.runs_alone = false;
+            body.is_concurrent |= has("loop");
+            body.allows = match has("simd") || body.is_concurrent {
                 true => Allows::Nothing,
                 false => Allows::Everything,
             };
             let mut code = variables.enter(&mut body, number);
             if body.allows == Allows::Everything && !owners.is_empty() && scope.dice.chance(60) {
                 code += &body.expect(&owners.join(" && ").replace("NUMBER", number));
+            }
+            let nested = body.part("nested region", 0);
+            if construct == "teams loop" && nested.uses(Feature::RegionsInLoop, 50) {
+                code += &serial::parallel_loop(&Scope {
+                    declares_on_device: true,
+                    ..nested
+                });
             }
             code + &serial::statements(&body)
         });

@@ -65,8 +65,7 @@ mod tests {
         let recipes = (0..).map(|seed| Recipe {
             seed,
             kernels: vec![0],
-            level: None,
-            forced: BTreeSet::new(),
+            ..Recipe::default()
         });
         for recipe in recipes
             .filter(|it| has_fault(it) && text(it).len() > 4000)

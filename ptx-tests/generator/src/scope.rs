@@ -4,7 +4,9 @@
 //! there are no races, and a statement that runs too often or too seldom changes a cell.
 
 use crate::dice::Dice;
-use crate::program::Unit;
+use crate::features::Feature;
+use crate::files::File;
+use crate::unit::{FUNCTIONS, Unit};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -46,6 +48,8 @@ pub struct Scope<'a> {
     pub readable: Vec<String>,
     /// Variables that other threads may be adding to as well.
     pub counters: Vec<String>,
+    /// Atomic updates of variables of other types than `u32`, with `KEY` as above.
+    pub atomic_updates: Vec<String>,
     /// Counters that are a reduction's private copies, which no task may name.
     pub partial_sums: Vec<String>,
     /// An expression for the number of enclosing parallel regions.
@@ -57,9 +61,77 @@ pub struct Scope<'a> {
     pub depth: u32,
     /// Functions below this number may be called, which rules out endless recursion.
     pub callable: usize,
+    pub file: File,
+    /// Whether a declaration here is in device code. Those for a kernel's clauses are the host's.
+    pub declares_on_device: bool,
+    /// Whether no other execution of the code here can overlap with this one.
+    pub runs_alone: bool,
+    /// Whether the kernel has `num_teams(1)`.
+    pub has_one_team: bool,
+    /// Whether this is inside `loop`, where even a parallel region may hold no other construct.
+    pub is_concurrent: bool,
+    /// clang crashes on some `scan` loops in a task or a lambda, and on some task loops in a lambda.
+    pub is_in_task: bool,
+    pub is_in_lambda: bool,
 }
 
 impl<'a> Scope<'a> {
+    /// The start of a host function that launches a kernel.
+    pub fn new(unit: &'a Unit<'a>, dice: Dice<'a>) -> Self {
+        Self {
+            unit,
+            dice,
+            cells: Cells::at("o"),
+            key: "key".into(),
+            readable: Vec::new(),
+            counters: Vec::new(),
+            atomic_updates: Vec::new(),
+            partial_sums: Vec::new(),
+            level: "0".into(),
+            allows: Allows::Everything,
+            room: 1,
+            depth: 1,
+            callable: FUNCTIONS,
+            file: File::KERNELS,
+            declares_on_device: false,
+            runs_alone: false,
+            has_one_team: false,
+            is_concurrent: false,
+            is_in_task: false,
+            is_in_lambda: false,
+        }
+    }
+
+    /// Whether the program may have `feature`.
+    pub fn has(&self, feature: Feature) -> bool {
+        !self.unit.without.contains(&feature)
+    }
+
+    /// Whether to use `feature` here. The dice are thrown even without it, so later choices stay.
+    pub fn uses(&self, feature: Feature, percent: usize) -> bool {
+        self.dice.chance(percent) && self.has(feature)
+    }
+
+    /// Whether code here may use the templates of the C++ library. clang refuses those that a
+    /// construct in a `declare target` function is the first to use.
+    pub fn has_standard_types(&self) -> bool {
+        self.unit.has_standard_types && self.callable == FUNCTIONS
+    }
+
+    /// Puts device code before the function that is being written.
+    pub fn define(&self, text: &str) {
+        self.unit.files.borrow_mut().define(self.file, text);
+    }
+
+    /// `template` with the key for `KEY`, and a new cell for each `CELL`.
+    pub fn expand(&self, template: &str) -> String {
+        let mut text = template.replace("KEY", &self.key);
+        while text.contains("CELL") {
+            text = text.replacen("CELL", &self.cell(), 1);
+        }
+        text
+    }
+
     /// The same place with other dice.
     pub fn part(&self, label: &str, index: usize) -> Self {
         Self {
@@ -83,6 +155,7 @@ impl<'a> Scope<'a> {
             Err(_) => format!("{} + 1", self.level),
         };
         self.allows = Allows::Everything;
+        self.runs_alone = false;
         self
     }
 
@@ -90,6 +163,7 @@ impl<'a> Scope<'a> {
     pub fn without_variables(mut self) -> Self {
         self.readable.clear();
         self.counters.clear();
+        self.atomic_updates.clear();
         self.partial_sums.clear();
         self
     }
@@ -98,6 +172,8 @@ impl<'a> Scope<'a> {
     pub fn in_task(&self) -> Self {
         Self {
             partial_sums: Vec::new(),
+            runs_alone: false,
+            is_in_task: true,
             ..self.clone()
         }
     }

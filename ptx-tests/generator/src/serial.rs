@@ -1,14 +1,19 @@
 //! Statements that one thread runs.
 
 use crate::loops::{Nest, SIZES, SharedLoop, parallel_clauses};
+use crate::pointers::Disguised;
 use crate::scope::{Allows, Scope, directive};
-use crate::{flow, team, variables};
+use crate::{arithmetic, flow, helpers, identity, team, variables};
 
 /// Writes one kind of statement.
 pub type Write = fn(&Scope<'_>) -> String;
 
 /// One to three statements, of which the first is a leaf.
 pub fn statements(scope: &Scope<'_>) -> String {
+    let scope = &Scope {
+        declares_on_device: true,
+        ..scope.clone()
+    };
     let mut code = leaf(&scope.part("leaf", 0));
     for (index, percent) in [75, 25].into_iter().enumerate() {
         let scope = scope.part("statement", index);
@@ -43,14 +48,27 @@ fn leaf(scope: &Scope<'_>) -> String {
             );
         }
     }
+    for update in scope.atomic_updates.iter().rev().take(2) {
+        code += &format!("#pragma omp atomic\n{};\n", scope.expand(update));
+    }
     code
 }
 
 fn compound(scope: &Scope<'_>) -> String {
-    let mut kinds: Vec<(usize, Write)> =
-        vec![(0, block), (5, with_local), (2, repeat), (2, branch)];
+    let mut kinds: Vec<(usize, Write)> = vec![
+        (0, block),
+        (5, with_local),
+        (2, repeat),
+        (2, branch),
+        (3, arithmetic::compute),
+        (2, identity::compare_addresses),
+    ];
     if scope.unit.is_cxx {
-        kinds.extend([(2, lambda as Write), (1, with_destructor)]);
+        kinds.extend([
+            (2, lambda as Write),
+            (1, with_destructor),
+            (1, identity::cast_dynamically),
+        ]);
     }
     if scope.allows >= Allows::Regions {
         // Regions are where the first level of parallelism begins.
@@ -58,21 +76,23 @@ fn compound(scope: &Scope<'_>) -> String {
         kinds.extend([
             (weight, parallel_loop as Write),
             (weight, region),
-            (4, with_counter),
-            (1, scan),
+            (6, with_counter),
+            (3, with_other_counter),
+            (usize::from(!scope.is_in_task && !scope.is_in_lambda), scan),
         ]);
     }
     if scope.allows == Allows::Everything {
         kinds.extend([
             (5, call as Write),
-            (1, simd),
+            (3, simd),
             (1, tasks),
-            (1, taskloop),
+            (usize::from(!scope.is_in_lambda), taskloop),
             (1, with_settings),
         ]);
         kinds.extend(scope.unit.is_cxx.then_some((3, lambda_loop as Write)));
     }
     kinds.extend(flow::kinds(scope));
+    kinds.extend(helpers::kinds(scope));
     format!("{{\n{}}}\n", scope.dice.kind(&kinds)(scope))
 }
 
@@ -93,11 +113,35 @@ fn with_local(scope: &Scope<'_>) -> String {
     declaration + &statements(&after_declaration(&owner))
 }
 
+/// Statements that are likely to start with a region, so that other threads reach the newest variable.
+fn with_region_first(scope: &Scope<'_>) -> String {
+    let first = scope.part("first", 0);
+    let region = match first
+        .dice
+        .is_present(if scope.level == "0" { 60 } else { 15 })
+    {
+        true => format!(
+            "{{\n{}}}\n",
+            shared_loop(&Scope { depth: 1, ..first }, "parallel for", 40, "")
+        ),
+        false => String::new(),
+    };
+    region + &statements(scope)
+}
+
 fn with_counter(scope: &Scope<'_>) -> String {
     let (declaration, counter, _) = variables::counter(scope, true);
+    let address = Disguised::in_serial_code(scope, &format!("&{counter}"));
     let mut body = after_declaration(scope);
-    body.counters.push(counter.clone());
-    declaration + &statements(&body) + &scope.observe(&counter)
+    body.counters.push(format!("(*{})", address.pointer));
+    let code = declaration + &address.setup() + &with_region_first(&body);
+    code + &address.release + &scope.observe(&counter)
+}
+
+fn with_other_counter(scope: &Scope<'_>) -> String {
+    let mut owner = scope.clone();
+    let (declaration, read, _) = variables::other_counter(&mut owner);
+    declaration + &with_region_first(&after_declaration(&owner)) + &scope.observe(&read)
 }
 
 fn repeat(scope: &Scope<'_>) -> String {
@@ -138,7 +182,7 @@ pub fn parallel_construct(scope: &Scope<'_>) -> &'static str {
     scope.dice.kind(&kinds)
 }
 
-fn parallel_loop(scope: &Scope<'_>) -> String {
+pub fn parallel_loop(scope: &Scope<'_>) -> String {
     shared_loop(scope, parallel_construct(scope), 200, "")
 }
 
@@ -158,7 +202,7 @@ fn taskloop(scope: &Scope<'_>) -> String {
 
 fn region(scope: &Scope<'_>) -> String {
     let code = team::statements(&scope.inner().in_region(), true);
-    let directive = directive(&["parallel", &parallel_clauses(scope)]);
+    let directive = directive(&["parallel", &parallel_clauses(scope), &code.clauses]);
     format!(
         "{}{directive}{{\n{}}}\n{}",
         code.before, code.inside, code.after
@@ -217,6 +261,10 @@ fn call(scope: &Scope<'_>) -> String {
 }
 
 fn lambda(scope: &Scope<'_>) -> String {
+    let scope = &Scope {
+        is_in_lambda: true,
+        ..scope.clone()
+    };
     match scope.dice.chance(40) {
         true => {
             let body = statements(&scope.inner().without_variables());
@@ -241,7 +289,12 @@ pub fn call_with_lambda<'a>(
     );
     let count = scope.number(trips as i64);
     let parameter = scope.dice.pick(&[kind, "auto"]);
-    let body = scope.iterations(trips, &index, |body, _| statements(&enter(body)));
+    let body = scope.iterations(trips, &index, |body, _| {
+        statements(&Scope {
+            is_in_lambda: true,
+            ..enter(body)
+        })
+    });
     format!("{function}(({kind}){count}, [{capture}]({parameter} {index}) {body});\n")
 }
 

@@ -1,6 +1,8 @@
 //! Statements that every thread of a team runs. Their results do not depend on its size.
 
+use crate::features::Feature;
 use crate::loops::{SharedLoop, schedule};
+use crate::pointers::Disguised;
 use crate::scope::{Scope, directive};
 use crate::{serial, variables};
 
@@ -12,6 +14,8 @@ pub struct TeamCode {
     pub after: String,
     /// The variables that `after` reads, each after a comma.
     pub results: String,
+    /// For the region's directive.
+    pub clauses: String,
 }
 
 impl From<String> for TeamCode {
@@ -36,6 +40,7 @@ pub fn statements(scope: &Scope<'_>, can_share: bool) -> TeamCode {
             all.inside += &format!("{{\n{}}}\n", code.inside);
             all.after += &code.after;
             all.results += &code.results;
+            all.clauses += &code.clauses;
         }
     }
     all
@@ -56,7 +61,9 @@ fn statement(scope: &Scope<'_>, can_share: bool) -> TeamCode {
             (2, exchange as Write),
             (1, tally),
             (1, census),
-            (1, publish),
+            (2, publish),
+            (1, write_shared_scalar),
+            (1, write_own_copy),
         ]);
     }
     kinds.extend(scope.unit.is_cxx.then_some((2, lambda_loop as Write)));
@@ -89,6 +96,7 @@ fn work_sharing(scope: &Scope<'_>, can_share: bool) -> TeamCode {
         before: variables.declarations,
         after: variables.observations,
         results: variables.results,
+        clauses: String::new(),
     }
 }
 
@@ -191,13 +199,55 @@ fn census(scope: &Scope<'_>, _: bool) -> TeamCode {
 /// All threads read one thread's local through a shared pointer.
 fn publish(scope: &Scope<'_>, _: bool) -> TeamCode {
     let ([pointer, own], key) = (scope.unit.names("v"), &scope.key);
-    let check = scope.expect(&format!("*{pointer}[0] == {key}"));
+    let address = match scope.uses(Feature::Disguises, 70) && scope.declares_on_device {
+        true => Disguised::declared_ahead(scope, &format!("(&{own})")),
+        false => Disguised {
+            declarations: format!("u32 *{pointer}[1] = {{0}};\n"),
+            store: format!("{pointer}[0] = &{own};\n"),
+            pointer: format!("{pointer}[0]"),
+            release: String::new(),
+        },
+    };
+    let check = scope.expect(&format!("*{} == {key}", address.pointer));
     let inside = format!(
-        "u32 {own} = ~{key};\n#pragma omp single\n{own} = {key}, {pointer}[0] = &{own};\n\
-         {check}#pragma omp barrier\n"
+        "u32 {own} = ~{key};\n#pragma omp single\n{{\n{own} = {key};\n{}}}\n\
+         {check}#pragma omp barrier\n",
+        address.store
     );
     TeamCode {
-        before: format!("u32 *{pointer}[1] = {{0}};\n"),
+        before: address.declarations,
         ..inside.into()
     }
+}
+
+/// A scalar that starts as 10 before the region, gets `update` in it, and must then be 13 in each thread.
+fn written_scalar(scope: &Scope<'_>, name: &str, update: &str) -> TeamCode {
+    if !scope.has(Feature::WrittenScalars) {
+        return TeamCode::default();
+    }
+    let kind = scope
+        .dice
+        .pick(&["u32", "u64", "double", "short", "unsigned char"]);
+    let check = scope.expect(&format!("{name} == 13"));
+    TeamCode {
+        before: format!("{kind} {name} = 10;\n"),
+        ..format!("{update}{name} += 3;\n#pragma omp barrier\n{check}").into()
+    }
+}
+
+/// One thread writes a scalar, which the region shares even if no clause maps it.
+fn write_shared_scalar(scope: &Scope<'_>, _: bool) -> TeamCode {
+    let construct = scope.dice.pick(&["single", "masked"]);
+    written_scalar(scope, &scope.unit.name("v"), &directive(&[construct]))
+}
+
+/// Every thread writes its own copy of a scalar.
+fn write_own_copy(scope: &Scope<'_>, _: bool) -> TeamCode {
+    let name = scope.unit.name("v");
+    let atomic = scope.dice.maybe(50, "#pragma omp atomic\n");
+    let mut code = written_scalar(scope, &name, &atomic);
+    if !code.before.is_empty() {
+        code.clauses = format!(" firstprivate({name})");
+    }
+    code
 }

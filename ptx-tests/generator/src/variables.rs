@@ -1,5 +1,7 @@
 //! Variables of many types: locals, and those in a construct's data clauses.
 
+use crate::features::Feature;
+use crate::pointers::Disguised;
 use crate::scope::Scope;
 
 /// Code for a variable `VAR`, in which `KEY` is a hash.
@@ -133,6 +135,21 @@ const SECTION: Reduction = [
     WHOLE,
 ];
 const CXX_REDUCTION: Reduction = ["Shorts VAR = {{1}}", "join", "VAR[KEY] += KEY", WHOLE];
+/// These point into themselves, so no clause could map them.
+const OBJECT_REDUCTIONS: [Reduction; 2] = [
+    [
+        "Buffer VAR",
+        "join",
+        "VAR.words[KEY % 3] += KEY",
+        "weigh_bytes(VAR.own, 12)",
+    ],
+    [
+        "Box VAR(4)",
+        "join",
+        "VAR = Box(VAR.get() + KEY)",
+        "VAR.get()",
+    ],
+];
 
 /// A new variable's declaration, and an expression that reads it.
 fn declare(scope: &Scope<'_>, template: &Template) -> (String, String, String) {
@@ -156,7 +173,13 @@ pub fn local(scope: &mut Scope<'_>) -> String {
         .chain(&CXX_LOCALS)
         .filter(|_| scope.unit.is_cxx);
     let all: Vec<_> = VALUES.iter().chain(&LOCALS).chain(cxx).collect();
-    let (declaration, read, _) = declare(scope, scope.dice.pick(&all));
+    let (mut declaration, mut read, name) = declare(scope, scope.dice.pick(&all));
+    if scope.dice.chance(35) {
+        let copy = format!("{name}_copy");
+        let address = Disguised::new(scope, &format!("&{copy}"));
+        declaration += &format!("u32 {copy} = {};\n{}", scope.expand(&read), address.setup());
+        read = format!("*{}", address.pointer);
+    }
     scope.readable.push(read);
     declaration
 }
@@ -175,6 +198,67 @@ pub fn counter(scope: &Scope<'_>, may_hold_address: bool) -> (String, String, St
     ];
     let kinds = if may_hold_address { COUNTERS.len() } else { 3 };
     declare(scope, &COUNTERS[scope.dice.below(kinds)])
+}
+
+/// Declares a variable that is no `u32` for threads to update. Returns the declaration, an expression
+/// that reads it, and its name.
+pub fn other_counter(scope: &mut Scope<'_>) -> (String, String, String) {
+    // Each update gives the same result in any order.
+    const COUNTERS: [(Template, &str); 8] = [
+        (
+            template("u64 VAR = 1;", "fold(VAR)"),
+            "VAR += (u64)KEY << 9",
+        ),
+        (
+            template("double VAR = 1;", "(u32)VAR"),
+            "VAR -= -(double)(KEY % 9)",
+        ),
+        (
+            template("unsigned char VAR = KEY;", "VAR"),
+            "VAR += (unsigned char)KEY",
+        ),
+        (
+            template("unsigned short VAR = KEY;", "VAR"),
+            "VAR ^= (unsigned short)KEY",
+        ),
+        (template("short VAR = 2;", "VAR"), "VAR += (short)(KEY % 5)"),
+        (
+            template("signed char VAR = 0;", "VAR"),
+            "VAR |= 1 << KEY % 7",
+        ),
+        (
+            template("unsigned short VAR[3] = {1, 2, 3};", WHOLE),
+            "VAR[KEY % 3] += KEY",
+        ),
+        (template("Odd VAR = {{1}};", WHOLE), "VAR.byte[KEY % 7]++"),
+    ];
+    let kinds = if scope.has(Feature::NarrowAtomics) {
+        COUNTERS.len()
+    } else {
+        2
+    };
+    let (template, update) = &COUNTERS[scope.dice.below(kinds)];
+    let (declaration, read, name) = declare(scope, template);
+    scope.atomic_updates.push(update.replace("VAR", &name));
+    (declaration, read, name)
+}
+
+/// An `allocate` directive for the local `name`, or nothing. GCC 12 does not have the directive.
+pub fn allocate(scope: &Scope<'_>, name: &str) -> String {
+    let memory = scope.dice.pick(&[
+        "default",
+        "pteam",
+        "thread",
+        "cgroup",
+        "low_lat",
+        "large_cap",
+    ]);
+    match scope.uses(Feature::Allocate, 70) {
+        true => format!(
+            "#ifdef __clang__\n#pragma omp allocate({name}) allocator(omp_{memory}_mem_alloc)\n#endif\n"
+        ),
+        false => String::new(),
+    }
 }
 
 /// A data-sharing clause.
@@ -206,8 +290,8 @@ pub struct Variables {
 }
 
 impl Variables {
-    /// Some variables for a loop of `trips` iterations that takes the `permitted` clauses.
-    pub fn new(scope: &Scope<'_>, permitted: &[Sharing], trips: usize) -> Self {
+    /// Some variables for a loop of `trips` iterations under `construct`, which takes the `permitted` clauses.
+    pub fn new(scope: &Scope<'_>, construct: &str, permitted: &[Sharing], trips: usize) -> Self {
         let mut variables = Self::default();
         for (index, percent) in [55, 35, 20].into_iter().enumerate() {
             let scope = scope.part("variable", index);
@@ -216,6 +300,7 @@ impl Variables {
                 match scope.dice.pick(&weighted) {
                     // Without an iteration, the value that these leave is unspecified.
                     Sharing::Last | Sharing::Conditional | Sharing::Linear if trips == 0 => {}
+                    Sharing::Reduction => variables.add_reduction(&scope, construct),
                     sharing => variables.add(&scope, sharing),
                 }
             }
@@ -233,7 +318,6 @@ impl Variables {
         }
         let name = scope.unit.name("v");
         let [declaration, clause, update, read] = match sharing {
-            Sharing::Reduction => return self.add_reduction(scope, &name),
             Sharing::Last if scope.dice.chance(35) => [
                 "Wide VAR = {{0}}",
                 "lastprivate(VAR)",
@@ -253,6 +337,11 @@ impl Variables {
                 "CELL += VAR, VAR += 3",
                 "VAR",
             ],
+            _ if scope.dice.chance(60) => {
+                // Without OpenMP the loop does change the original.
+                self.observations += &format!("UNLESS({name} == 5) {} = 1;\n", scope.cell());
+                ["u32 VAR = 5", "private(VAR)", "VAR = KEY, CELL += VAR", ""]
+            }
             _ => [
                 "u32 VAR[2]",
                 "private(VAR)",
@@ -264,9 +353,48 @@ impl Variables {
         self.add_code(scope, &name, [declaration, update, read]);
     }
 
-    fn add_reduction(&mut self, scope: &Scope<'_>, name: &str) {
-        let (reduction, range) = match scope.dice.below(12) {
-            10 => (SECTION, "[1:3]"),
+    /// Adds a position that each thread seeks once and then steps, so its iterations must be consecutive.
+    pub fn add_cursor(&mut self, scope: &Scope<'_>) {
+        let name = scope.unit.name("v");
+        self.clauses += &format!(" firstprivate({name})");
+        let update = "if (VAR < 0) VAR = NUMBER;\nCELL += VAR++";
+        self.add_code(
+            &scope.part("cursor", 0),
+            &name,
+            ["int VAR = -1", update, ""],
+        );
+    }
+
+    /// Adds a clause of `parallel` that reads a variable, which one of `trips` iterations overwrites.
+    pub fn add_overwritten_clause(&mut self, scope: &Scope<'_>, trips: usize) {
+        let (scope, name) = (scope.part("clause", 0), scope.unit.name("v"));
+        let (clause, before, after) = scope.dice.pick(&[
+            ("num_threads(VAR[0])", 64, 1),
+            ("num_threads(VAR[0])", 3, 40),
+            ("if(parallel : VAR[0])", 1, 0),
+            ("if(parallel : VAR[0])", 0, 1),
+        ]);
+        self.clauses += &format!(" {}", clause.replace("VAR", &name));
+        let declaration = format!("int VAR[1] = {{{before}}}");
+        let update = format!(
+            "if (NUMBER == {}) VAR[0] = {after}",
+            scope.dice.below(trips.max(1))
+        );
+        self.add_code(&scope, &name, [&declaration, &update, "VAR[0]"]);
+    }
+
+    fn add_reduction(&mut self, scope: &Scope<'_>, construct: &str) {
+        let suits_gcc = !scope.has(Feature::BeyondGcc);
+        if suits_gcc && construct == "taskloop" {
+            return;
+        }
+        let has_lanes = construct.ends_with("simd") || construct.ends_with("loop");
+        let name = &scope.unit.name("v");
+        let has_objects =
+            scope.unit.is_cxx && scope.declares_on_device && scope.has(Feature::ObjectReductions);
+        let (reduction, range) = match scope.dice.below(14) {
+            10 if !(suits_gcc && has_lanes) => (SECTION, "[1:3]"),
+            12 | 13 if has_objects => (scope.dice.pick(&OBJECT_REDUCTIONS), ""),
             11 if scope.unit.is_cxx => (CXX_REDUCTION, ""),
             0..4 => (scope.dice.pick(&REDUCTIONS[..3]), ""),
             _ => (scope.dice.pick(&REDUCTIONS), ""),
@@ -282,6 +410,12 @@ impl Variables {
     fn add_code(&mut self, scope: &Scope<'_>, name: &str, code: [&str; 3]) {
         let [declaration, update, read] = code.map(|text| text.replace("VAR", name));
         self.declarations += &format!("{declaration};\n");
+        if scope
+            .part("address", 0)
+            .uses(Feature::AddressedVariables, 35)
+        {
+            self.declarations += &format!("look_at(&{name});\n");
+        }
         self.updates += &format!("{update};\n");
         if !read.is_empty() {
             self.results += &format!(", {name}");
@@ -293,13 +427,6 @@ impl Variables {
     pub fn enter(&self, body: &mut Scope<'_>, number: &str) -> String {
         body.readable.extend(self.readable.iter().cloned());
         body.partial_sums.extend(self.partial_sums.iter().cloned());
-        let mut updates = self
-            .updates
-            .replace("KEY", &body.key)
-            .replace("NUMBER", number);
-        while updates.contains("CELL") {
-            updates = updates.replacen("CELL", &body.cell(), 1);
-        }
-        updates
+        body.expand(&self.updates.replace("NUMBER", number))
     }
 }
