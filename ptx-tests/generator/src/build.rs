@@ -16,6 +16,24 @@ pub const NO_SYMBOLS: (&str, &str) = ("LLVM_DISABLE_SYMBOLIZATION", "1");
 const NO_CRASH_REPORT: &str = "-fno-crash-diagnostics";
 pub const EXECUTABLE: &str = "program";
 
+/// One of the two ways in which the same objects are linked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Build {
+    Normal,
+    /// With the link step's repairs and nothing optional.
+    Reference,
+}
+
+impl Build {
+    fn link_options(self) -> &'static [&'static str] {
+        match self {
+            Self::Normal => &[],
+            // The simulator runs the PTX, so optimizing the machine code would only take time.
+            Self::Reference => &["--reference", "--ptxas-arg=-O0"],
+        }
+    }
+}
+
 /// A program's files in a folder.
 pub struct Sources<'a> {
     program: Program,
@@ -70,13 +88,13 @@ impl<'a> Sources<'a> {
         })
     }
 
-    /// Links what [`compile`](Self::compile) made, with more `options` for the link step.
-    pub fn link(&self, compiler: &Compiler, options: &[&str]) -> Result<()> {
+    /// Links what [`compile`](Self::compile) made.
+    pub fn link(&self, compiler: &Compiler, build: Build) -> Result<()> {
         let libraries = self.program.sources.iter().filter(|it| it.is_library);
         // `devicertl cc` adds these by itself.
         let imports = libraries.map(|it| format!("--shared-library={}", product(it)));
         let mut clang = self.clang(compiler);
-        for option in imports.chain(options.iter().map(|&it| it.to_owned())) {
+        for option in imports.chain(build.link_options().iter().map(|&it| it.to_owned())) {
             clang.args(["-Xoffload-linker", &option]);
         }
         succeed(clang.args(self.link_arguments()))
@@ -164,7 +182,8 @@ fn succeed(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Leaves the program in `folder`, with a script `run.sh` that builds and runs it.
+/// Leaves the program in `folder`, with a script `run.sh` that builds and runs it. The script
+/// gives its arguments to the link.
 pub fn save(recipe: &Recipe, folder: &Path) -> Result<()> {
     let _ = fs::remove_dir_all(folder);
     fs::create_dir_all(folder)?;

@@ -1,6 +1,7 @@
 //! Finding out which kernels of a generated program fail.
 
-use crate::build::{EXECUTABLE, NO_SYMBOLS, Sources, TIME_LIMIT};
+use crate::build::{Build, EXECUTABLE, NO_SYMBOLS, Sources, TIME_LIMIT};
+use crate::failure::{Failure, Stage};
 use crate::program::Recipe;
 use anyhow::{Context, Result, ensure};
 use devicertl_toolkit::records::StatsFile;
@@ -14,47 +15,6 @@ const HOST_TIME_LIMIT: Duration = Duration::from_secs(20);
 const STATS: &str = "stats.json";
 const ARCHS: [u32; 4] = [90, 80, 100, 75];
 
-/// Where a program went wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    /// clang cannot compile it even for the host, so it is left out.
-    BeyondClang,
-    Build,
-    /// It ran to its end with a wrong cell.
-    Result,
-    /// It faulted, stopped or hung, or the checker reported it.
-    Run,
-}
-
-#[derive(Clone, Debug)]
-pub struct Failure {
-    pub kernels: Vec<usize>,
-    pub stage: Stage,
-    pub message: String,
-}
-
-impl Failure {
-    /// The line of the message that says most.
-    pub fn cause(&self) -> &str {
-        let mut lines = self.message.lines();
-        let error = lines
-            .clone()
-            .find(|line| line.contains("error") && !line.contains("-cc1"));
-        let error = error.filter(|_| self.stage == Stage::Build);
-        error.or(lines.next()).unwrap_or_default()
-    }
-
-    /// Whether `other` looks like the same fault, in a program with other names and numbers.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let words = |failure: &Self| {
-            let words = failure.cause().split(' ');
-            let plain = words.filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()));
-            plain.take(5).collect::<String>()
-        };
-        self.stage == other.stage && words(self) == words(other)
-    }
-}
-
 /// An implementation of OpenMP.
 pub enum Checker<'a> {
     /// A compiler for each architecture, and the simulator under its checker.
@@ -62,6 +22,7 @@ pub enum Checker<'a> {
         tools: &'a Tools,
         compiler: &'a (dyn Fn(&str) -> Result<Compiler> + Sync),
         simulator: Simulator,
+        builds: &'a [Build],
     },
     /// GCC on the host, which tells whether a program is valid.
     Gcc,
@@ -98,50 +59,81 @@ impl Checker<'_> {
         let folder = tempfile::tempdir()?;
         let sources = Sources::write(recipe, folder.path())?;
         (sources.write_expected()).context("the program is wrong even without OpenMP")?;
-        self.build_and_run(recipe, folder.path())
+        let failures = self.build_and_run(recipe, self.builds(), folder.path())?;
+        Ok(Failure::merge(failures))
+    }
+
+    /// The builds that must all give the expected results.
+    pub fn builds(&self) -> &[Build] {
+        match self {
+            Self::Device { builds, .. } => builds,
+            Self::Gcc => &[Build::Normal],
+        }
     }
 
     /// `folder` has the expected results.
-    fn build_and_run(&self, recipe: &Recipe, folder: &Path) -> Result<Vec<Failure>> {
+    fn build_and_run(
+        &self,
+        recipe: &Recipe,
+        builds: &[Build],
+        folder: &Path,
+    ) -> Result<Vec<Failure>> {
         let sources = Sources::write(recipe, folder)?;
-        let Err(error) = self.build(recipe, &sources) else {
-            return self.run(recipe, folder);
+        let unbuilt = |stage, builds: &[Build], error: anyhow::Error| Failure {
+            kernels: recipe.kernels.clone(),
+            stage,
+            message: format!("{error:#}"),
+            builds: builds.to_vec(),
         };
-        let message = format!("{error:#}");
-        let stage = match self {
-            Self::Device { tools, .. }
-                if recipe.kernels.len() == 1 && sources.is_beyond_clang(tools) =>
-            {
+        let Self::Device {
+            tools, compiler, ..
+        } = self
+        else {
+            return match sources.build_for_host() {
+                Ok(()) => self.run(recipe, Build::Normal, folder),
+                Err(error) => {
+                    self.narrow_down(recipe, unbuilt(Stage::Build, builds, error), folder)
+                }
+            };
+        };
+        let compiler = compiler(&format!("sm_{}", recipe.sm()))?;
+        if let Err(error) = sources.compile(&compiler) {
+            let is_left_out = recipe.kernels.len() == 1 && sources.is_beyond_clang(tools);
+            let stage = if is_left_out {
                 Stage::BeyondClang
-            }
-            _ => Stage::Build,
-        };
-        // Smaller programs tell which kernels are to blame, and let the others run.
-        let mut failures = Vec::new();
-        for part in recipe.parts(&message) {
-            failures.extend(self.build_and_run(&part, folder)?);
+            } else {
+                Stage::Build
+            };
+            return self.narrow_down(recipe, unbuilt(stage, builds, error), folder);
         }
-        let is_explained = |it: &Failure| matches!(it.stage, Stage::Build | Stage::BeyondClang);
-        if !failures.iter().any(is_explained) {
-            failures.push(Failure {
-                kernels: recipe.kernels.clone(),
-                stage,
-                message,
-            });
+        let (mut failures, mut failed_links) = (Vec::new(), Vec::new());
+        for &build in builds {
+            match sources.link(&compiler, build) {
+                Ok(()) => failures.extend(self.run(recipe, build, folder)?),
+                Err(error) => failed_links.push(unbuilt(Stage::Build, &[build], error)),
+            }
+        }
+        // Last, since it replaces the objects.
+        for failure in failed_links {
+            failures.extend(self.narrow_down(recipe, failure, folder)?);
         }
         Ok(failures)
     }
 
-    fn build(&self, recipe: &Recipe, sources: &Sources<'_>) -> Result<()> {
-        let Self::Device { compiler, .. } = self else {
-            return sources.build_for_host();
-        };
-        let compiler = compiler(&format!("sm_{}", recipe.sm()))?;
-        sources.compile(&compiler)?;
-        sources.link(&compiler, &[])
+    /// Builds smaller programs, which tell what kernels are to blame for `whole` and let the others run.
+    fn narrow_down(&self, recipe: &Recipe, whole: Failure, folder: &Path) -> Result<Vec<Failure>> {
+        let mut failures = Vec::new();
+        for part in recipe.parts(&whole.message) {
+            failures.extend(self.build_and_run(&part, &whole.builds, folder)?);
+        }
+        let explains = |it: &Failure| matches!(it.stage, Stage::Build | Stage::BeyondClang);
+        if !failures.iter().any(explains) {
+            failures.push(whole);
+        }
+        Ok(failures)
     }
 
-    fn command(&self, recipe: &Recipe, folder: &Path) -> Result<Command> {
+    fn command(&self, recipe: &Recipe, build: Build, folder: &Path) -> Result<Command> {
         let program = folder.join(EXECUTABLE);
         let Self::Device { simulator, .. } = self else {
             let mut host = Command::new(program);
@@ -150,7 +142,7 @@ impl Checker<'_> {
             return Ok(host);
         };
         let simulation = Simulation {
-            check: true,
+            check: build == Build::Normal,
             seed: recipe.seed,
             sm: recipe.sm(),
             stats: Some(folder.join(STATS)),
@@ -162,7 +154,7 @@ impl Checker<'_> {
     }
 
     /// A kernel that fails ends the process, so it is started again at the next.
-    fn run(&self, recipe: &Recipe, folder: &Path) -> Result<Vec<Failure>> {
+    fn run(&self, recipe: &Recipe, build: Build, folder: &Path) -> Result<Vec<Failure>> {
         // libgomp can hang in a kernel because of what earlier ones left behind.
         let (at_once, limit) = match self {
             Self::Gcc => (1, HOST_TIME_LIMIT),
@@ -171,7 +163,7 @@ impl Checker<'_> {
         let (mut failures, mut rest) = (Vec::new(), &recipe.kernels[..]);
         while !rest.is_empty() {
             let kernels = &rest[..at_once.min(rest.len())];
-            let mut command = self.command(recipe, folder)?;
+            let mut command = self.command(recipe, build, folder)?;
             let finished = run_limited(command.args(kernels.iter().map(usize::to_string)), limit)?;
             let started = finished
                 .output
@@ -179,7 +171,7 @@ impl Checker<'_> {
                 .filter(|line| is_start_of_kernel(line));
             let started = started.count().clamp(1, kernels.len());
             if !finished.status.is_some_and(|status| status.success()) {
-                failures.push(run_failure(kernels[started - 1], &finished));
+                failures.push(run_failure(kernels[started - 1], build, &finished));
             } else if let Self::Device { .. } = self {
                 let launches = StatsFile::read(&folder.join(STATS))?.len();
                 ensure!(
@@ -198,7 +190,7 @@ fn is_start_of_kernel(line: &str) -> bool {
         .is_some_and(|number| number.parse::<usize>().is_ok())
 }
 
-fn run_failure(kernel: usize, finished: &Finished) -> Failure {
+fn run_failure(kernel: usize, build: Build, finished: &Finished) -> Failure {
     let lines = finished
         .output
         .lines()
@@ -209,6 +201,7 @@ fn run_failure(kernel: usize, finished: &Finished) -> Failure {
     }
     Failure {
         kernels: vec![kernel],
+        builds: vec![build],
         stage: if message.starts_with("wrong: ") {
             Stage::Result
         } else {

@@ -8,6 +8,7 @@ mod arithmetic;
 mod build;
 mod check;
 mod dice;
+mod failure;
 mod features;
 mod files;
 mod flow;
@@ -26,8 +27,10 @@ mod unit;
 mod variables;
 
 use anyhow::{Context, Result, ensure};
-use check::{Checker, Failure, Stage};
+use build::Build;
+use check::Checker;
 use devicertl_toolkit::{Compiler, Project, Tools, Vendor, map_in_parallel};
+use failure::{Failure, Stage};
 use features::Feature;
 use program::{Level, Recipe};
 use std::num::NonZero;
@@ -48,6 +51,9 @@ pub struct Options {
     /// Leave out these families of constructs
     #[arg(long, value_delimiter = ',', value_name = "FEATURE")]
     without: Vec<Feature>,
+    /// Do not link and run each program a second time with the link step's --reference
+    #[arg(long)]
+    no_reference: bool,
     /// Build with plain clang and the library alone
     #[arg(long)]
     plain: bool,
@@ -117,6 +123,10 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
             tools: &tools,
             compiler: &compiler,
             simulator: project.simulator()?,
+            builds: match options.plain || options.no_reference {
+                true => &[Build::Normal],
+                false => &[Build::Normal, Build::Reference],
+            },
         },
     };
     let outcomes = map_in_parallel(&recipes, options.jobs, |recipe| {
@@ -176,11 +186,18 @@ fn report(
         };
     }
     build::save(&recipe, &folder)?;
-    std::fs::write(folder.join("failure.txt"), &failure.message)?;
+    let verdict = match checker.builds() {
+        [_] => String::new(),
+        _ => format!("{}: ", failure.verdict()),
+    };
+    std::fs::write(
+        folder.join("failure.txt"),
+        format!("{verdict}{}", failure.message),
+    )?;
     let doubt = match Checker::Gcc.failures(&recipe)?.is_empty() {
         true => "",
         false => " (GCC fails too, so the program may be invalid)",
     };
-    println!("{}: {}{doubt}", folder.display(), failure.cause());
+    println!("{}: {verdict}{}{doubt}", folder.display(), failure.cause());
     Ok(())
 }
