@@ -41,6 +41,10 @@ struct Setup {
 
 impl Setup {
     fn new() -> Result<Self> {
+        Self::of(LOADER)
+    }
+
+    fn of(program: &str) -> Result<Self> {
         let simulation = Simulation {
             sm: 80,
             ..Simulation::default()
@@ -52,7 +56,7 @@ impl Setup {
         };
         let mut clang = setup.tools.llvm("clang++");
         clang
-            .arg(setup.write("loader.cpp", LOADER)?)
+            .arg(setup.write("loader.cpp", program)?)
             .arg("-I")
             .arg(project().root().join("ptx-tests/instructions"));
         output(clang.args(["-ldl", "-o"]).arg(setup.path("loader")))?;
@@ -206,4 +210,64 @@ fn only_a_program_that_requires_it_gets_unified_memory() -> Result<()> {
         &["host memory"],
     );
     output(&mut command("#pragma omp requires unified_shared_memory")?).map(drop)
+}
+
+/// Prints what the host sees of a word that is set to 7, after waits that do or do not cover that.
+const STREAMS: &str = r#"
+#include "cuda_driver.h"
+int main(int count, char **) {
+  open_device();
+  void *one, *other, *blocking, *event;
+  call("cuStreamCreate", &one, 1), call("cuStreamCreate", &other, 1), call("cuStreamCreate", &blocking, 0);
+  call("cuEventCreate", &event, 0);
+  uint64_t word, copy;
+  unsigned *pinned, seen;
+  call("cuMemAlloc_v2", &word, 4ul), call("cuMemAlloc_v2", &copy, 4ul), call("cuMemAllocHost_v2", &pinned, 4ul);
+  auto set = [&](void *stream) {
+    call("cuCtxSynchronize"), call("cuMemsetD32_v2", word, 0, 1ul), call("cuCtxSynchronize");
+    call("cuMemsetD32Async", word, 7, 1ul, stream);
+  };
+  auto show = [&](void *stream) { call("cuMemcpyDtoHAsync_v2", &seen, word, 4ul, stream), printf("%u", seen); };
+
+  set(one), show(one);
+  set(one), call("cuEventRecord", event, one), call("cuStreamWaitEvent", other, event, 0), show(other);
+  set(blocking), show(nullptr);
+  set(nullptr), show(blocking);
+  set(one);
+  while (try_call("cuStreamQuery", one) == 600) {}
+  show(other);
+  set(one), seen = 7, call("cuMemcpyHtoDAsync_v2", word, &seen, 4ul, one), seen = 1, show(one);
+  printf(" ");
+  set(one), show(other);
+  set(one), show(nullptr);
+  call("cuEventRecord", event, one), set(one), call("cuEventSynchronize", event), show(other);
+  set(one), *pinned = 0, call("cuMemcpyDtoHAsync_v2", pinned, word, 4ul, one), printf("%u", *pinned);
+  if (count > 1) {
+    call("cuMemcpyDtoDAsync_v2", copy, word, 4ul, one), call("cuMemFreeAsync", word, other);
+    call("cuStreamSynchronize", other);
+  }
+}"#;
+
+#[test]
+fn under_the_checker_streams_keep_only_the_order_that_was_asked_for() -> Result<()> {
+    let setup = Setup::of(STREAMS)?;
+    let program = || setup.device.command(setup.path("loader"));
+    assert_eq!(output(program()?.arg("free"))?.trim(), "777777 7777");
+    assert_eq!(
+        output(program()?.env("PTXSIM_CHECK", "1"))?.trim(),
+        "777777 0000"
+    );
+    let mut unordered = std::collections::HashSet::new();
+    for seed in 1..=12 {
+        let printed = output(program()?.env("PTXSIM_SEED", seed.to_string()))?;
+        let rest = printed.strip_prefix("777777 ").map(str::to_owned);
+        unordered.insert(rest.expect(&printed));
+    }
+    assert!(unordered.len() > 1, "{unordered:?}");
+    // Nothing waits for the copy, so it runs as the program ends.
+    assert_fails(
+        program()?.env("PTXSIM_CHECK", "1").arg("free"),
+        &["exit status: 70", "it was freed first"],
+    );
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! The process's devices, and the objects that the program has made on them.
 
 use std::cell::Cell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use ptxsim::Device;
@@ -12,8 +12,10 @@ use crate::error::{Error, Status};
 use crate::fault::stop;
 use crate::function::Function;
 use crate::handles::{Handle, Table};
+use crate::queue::{Queue, Stream, Ticket};
 use crate::recorder::Recorder;
 use crate::settings::Settings;
+use crate::work::Work;
 
 pub const WARP_SIZE: u32 = 32;
 /// Programs size their grids by the count of multiprocessors, so a small one keeps them quick.
@@ -40,13 +42,24 @@ pub struct Driver {
     pub recorder: Recorder,
     pub modules: Table<Module>,
     pub functions: Table<Function>,
-    pub streams: Table<Ordinal>,
-    /// The time and the device at which each event was last recorded.
-    pub events: Table<Option<(u64, Ordinal)>>,
-    /// The start of each pinned or managed block that this library allocated.
-    pub host_blocks: HashSet<u64>,
+    pub streams: Table<Stream>,
+    /// The latest recording of each event.
+    pub events: Table<Option<Recording>>,
+    pub queue: Queue<Work>,
+    /// Whether work waits in its stream until the host needs it.
+    pub defers_work: bool,
+    /// The start and the length of each pinned or managed block that this library allocated.
+    pub host_blocks: BTreeMap<u64, usize>,
     /// Simulated nanoseconds. Only kernels and copies between places on devices take time.
     pub clock: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Recording {
+    pub ticket: Ticket,
+    pub gpu: Ordinal,
+    /// The clock when its stream came to it.
+    pub time: u64,
 }
 
 /// A visible device, with its primary context.
@@ -126,7 +139,9 @@ impl Driver {
             functions: Table::new(),
             streams: Table::new(),
             events: Table::new(),
-            host_blocks: HashSet::new(),
+            queue: Queue::new(settings.options.seed),
+            defers_work: settings.options.check || settings.options.seed != 0,
+            host_blocks: BTreeMap::new(),
             clock: 0,
         })
     }
@@ -137,21 +152,26 @@ impl Driver {
         Ok(driver.lock().expect("a panic in an entry point aborts"))
     }
 
-    /// For work on `stream`, whose device comes with it. No earlier work is ever pending, so the
-    /// stream only has to exist, on a device that has not faulted.
-    pub fn on(stream: Handle) -> Result<(MutexGuard<'static, Self>, Ordinal), Error> {
+    /// For work in `stream`, which must exist, on a device that has not faulted.
+    pub fn on(stream: Handle) -> Result<(MutexGuard<'static, Self>, Stream), Error> {
         let mut driver = Self::lock()?;
-        let gpu = match stream.is_default_stream() {
-            true => CURRENT.get().unwrap_or(0),
+        let stream = match stream.is_default_stream() {
+            true => Stream::default_of(CURRENT.get().unwrap_or(0), stream),
             false => *driver.streams.get(stream)?,
         };
-        driver.gpus[gpu].status?;
-        Ok((driver, gpu))
+        driver.gpus[stream.gpu].status?;
+        Ok((driver, stream))
     }
 
     /// For work in the current context.
     pub fn current() -> Result<(MutexGuard<'static, Self>, Ordinal), Error> {
-        Self::on(Handle::NULL)
+        Self::on(Handle::NULL).map(|(driver, stream)| (driver, stream.gpu))
+    }
+
+    /// Whether `address` is in a pinned or managed block, which the host and streams both reach.
+    pub fn is_pinned(&self, address: u64) -> bool {
+        let block = self.host_blocks.range(..=address).next_back();
+        block.is_some_and(|(start, &bytes)| address - start < bytes as u64)
     }
 
     /// The device that the API calls `device`.

@@ -44,6 +44,7 @@ errors! {
     FILE_NOT_FOUND = 301, c"CUDA_ERROR_FILE_NOT_FOUND", c"file not found";
     INVALID_HANDLE = 400, c"CUDA_ERROR_INVALID_HANDLE", c"invalid handle";
     NOT_FOUND = 500, c"CUDA_ERROR_NOT_FOUND", c"symbol not found";
+    NOT_READY = 600, c"CUDA_ERROR_NOT_READY", c"the work has not finished";
     ILLEGAL_ADDRESS = 700, c"CUDA_ERROR_ILLEGAL_ADDRESS", c"an illegal memory access was encountered";
     OUT_OF_RESOURCES = 701, c"CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", c"the launch needs too many resources";
     ASSERT = 710, c"CUDA_ERROR_ASSERT", c"device-side assert triggered";

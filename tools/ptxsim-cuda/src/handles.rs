@@ -13,6 +13,7 @@ pub struct Handle(usize);
 
 impl Handle {
     pub const NULL: Self = Self(0);
+    pub const PER_THREAD_STREAM: Self = Self(2);
     const FIRST_CONTEXT: usize = 0x100;
 
     /// A device's primary context, which is its only one.
@@ -46,8 +47,13 @@ impl<T> Table<T> {
     }
 
     pub fn insert(&mut self, object: T) -> Handle {
+        self.insert_with(|_| object)
+    }
+
+    /// For an object that knows its own handle.
+    pub fn insert_with(&mut self, make: impl FnOnce(Handle) -> T) -> Handle {
         let handle = Handle::fresh();
-        self.0.insert(handle, object);
+        self.0.insert(handle, make(handle));
         handle
     }
 

@@ -1,8 +1,8 @@
 //! A `libcuda.so` whose devices are the [`ptxsim`] simulator.
 //!
 //! It serves the part of the CUDA driver API that loads modules, moves memory and launches
-//! kernels. Every call has finished when it returns, which is one of the orders that streams
-//! allow. A module is PTX text, or a cubin that kept its PTX (`ptxas -lineinfo`).
+//! kernels. A module is PTX text, or a cubin that kept its PTX (`ptxas -lineinfo`). `queue` knows
+//! in which orders streams may run, and `work` decides when they do.
 //!
 //! `settings` reads the environment variables that `docs/simulator.md` lists, `fault` decides what
 //! follows a report, and `recorder` writes down each launch.
@@ -15,5 +15,7 @@ mod function;
 mod handles;
 mod image;
 mod mapped;
+mod queue;
 mod recorder;
 mod settings;
+mod work;

@@ -158,6 +158,11 @@ impl Device {
             .map(|handle| self.memory.release(handle))
     }
 
+    /// Fails as [`free`](Self::free) would, and frees nothing.
+    pub fn can_free(&self, address: u64) -> Result<(), MemoryError> {
+        self.memory.starting_at(address, &Owner::Host).map(drop)
+    }
+
     /// Lets kernels reach host memory at its own address.
     ///
     /// # Safety
@@ -275,12 +280,17 @@ impl Device {
 
     /// Runs a kernel. The first fault or finding stops it, and memory stays as it was then.
     pub fn launch(&mut self, kernel: &Kernel, launch: &Launch<'_>) -> Result<Stats, LaunchError> {
-        let capacity = validate(kernel, launch)
-            .and_then(|()| exec::capacity(self, kernel, launch))
-            .map_err(|reason| LaunchError::Invalid(format!("{}: {reason}", kernel.name())))?;
+        let capacity = self.admit(kernel, launch).map_err(LaunchError::Invalid)?;
         self.launches += 1;
         let kernel = &self.callees.extend(kernel);
         exec::run(self, kernel, launch, capacity).map_err(LaunchError::Stopped)
+    }
+
+    /// How many blocks of that launch would be resident at once, or why it is invalid.
+    pub fn admit(&self, kernel: &Kernel, launch: &Launch<'_>) -> Result<usize, String> {
+        validate(kernel, launch)
+            .and_then(|()| exec::capacity(self, kernel, launch))
+            .map_err(|reason| format!("{}: {reason}", kernel.name()))
     }
 
     /// What kernels have printed since the last call.

@@ -107,6 +107,8 @@ pub enum ReportKind {
     OutputOverflow,
     /// An invalid call target, jump index or barrier operand, or an atomic on local memory.
     IllegalInstruction,
+    /// A thread reached an instruction that the simulator lacks.
+    Unsupported,
     /// All remaining threads of a block wait for each other.
     Deadlock,
     /// Threads loop on memory that no running thread will change.
@@ -139,6 +141,7 @@ impl fmt::Display for ReportKind {
             Self::StackOverflow => "stack overflow",
             Self::OutputOverflow => "too much output",
             Self::IllegalInstruction => "illegal instruction",
+            Self::Unsupported => "unsupported instruction",
             Self::Deadlock => "deadlock",
             Self::Livelock => "livelock",
             Self::Race => "data race",

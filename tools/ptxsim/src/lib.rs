@@ -49,3 +49,4 @@ pub use module::{Kernel, Module};
 pub use opcode::INSTRUCTIONS;
 pub use program::Parameter;
 pub use ptxsim_records::{Counts, Place};
+pub use random::Choices;

@@ -2,18 +2,35 @@
 
 use crate::types::Type;
 
-/// The instructions that the simulator executes, in alphabetical order. It refuses all others.
+/// The instructions that the simulator executes, in alphabetical order.
 #[rustfmt::skip]
 pub const INSTRUCTIONS: &[&str] = &[
     "abs", "activemask", "add", "addc", "alloca", "and", "atom", "bar", "barrier", "bfe", "bfi",
-    "bfind", "bmsk", "bra", "brev", "brkpt", "brx", "call", "clz", "cnot", "copysign", "cos",
+    "bfind", "bmsk", "bra", "brev", "brkpt", "brx", "call", "clz", "cnot", "copysign", "cos", "cp",
     "cvt", "cvta", "div", "dp2a", "dp4a", "elect", "ex2", "exit", "fence", "fma", "fns",
-    "griddepcontrol", "isspacep", "ld", "ldu", "lg2", "lop3", "mad", "mad24", "madc", "match",
-    "max", "membar", "min", "mov", "mul", "mul24", "nanosleep", "neg", "not", "or", "pmevent",
-    "popc", "prefetch", "prefetchu", "prmt", "rcp", "red", "redux", "rem", "ret", "rsqrt",
+    "griddepcontrol", "isspacep", "ld", "ldmatrix", "ldu", "lg2", "lop3", "mad", "mad24", "madc",
+    "match", "max", "membar", "min", "mma", "mov", "mul", "mul24", "nanosleep", "neg", "not", "or",
+    "pmevent", "popc", "prefetch", "prefetchu", "prmt", "rcp", "red", "redux", "rem", "ret", "rsqrt",
     "sad", "selp", "set", "setp", "shf", "shfl", "shl", "shr", "sin", "slct", "sqrt", "st",
     "stackrestore", "stacksave", "sub", "subc", "szext", "tanh", "testp", "trap", "vote", "xor",
 ];
+
+/// The rest of the PTX ISA. An opcode that is in neither list is a mistake in the text.
+#[rustfmt::skip]
+const NOT_SIMULATED: &[&str] = &[
+    "applypriority", "clusterlaunchcontrol", "cp.async.bulk", "cp.async.mbarrier", "cp.reduce",
+    "createpolicy", "discard", "getctarank", "istypep", "mapa", "mbarrier", "movmatrix", "multimem",
+    "setmaxnreg", "stmatrix", "suld", "suq", "sured", "sust", "tcgen05", "tensormap", "tex", "tld4",
+    "txq", "vabsdiff", "vabsdiff2", "vabsdiff4", "vadd", "vadd2", "vadd4", "vavrg2", "vavrg4", "vmad",
+    "vmax", "vmax2", "vmax4", "vmin", "vmin2", "vmin4", "vset", "vset2", "vset4", "vshl", "vshr",
+    "vsub", "vsub2", "vsub4", "wgmma", "wmma",
+];
+
+/// Whether `opcode` belongs to a family of PTX instructions that the simulator lacks.
+pub fn is_not_simulated(opcode: &str) -> bool {
+    let after = |family: &&str| opcode.strip_prefix(*family);
+    (NOT_SIMULATED.iter().filter_map(after)).any(|rest| rest.is_empty() || rest.starts_with('.'))
+}
 
 /// The error is a message about the statement being decoded.
 pub type Decoded<T> = Result<T, String>;
@@ -83,6 +100,11 @@ impl<'a> Opcode<'a> {
             "the instruction `{}` is unknown or not supported",
             self.text
         ))
+    }
+
+    /// Whether `error` is about the modifiers, and not the operands. Only those errors quote the text.
+    pub fn is_cause_of(&self, error: &str) -> bool {
+        error.contains(&format!("`{}`", self.text))
     }
 
     pub fn finish(&self) -> Decoded<()> {

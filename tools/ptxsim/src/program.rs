@@ -73,6 +73,12 @@ pub enum Op {
     Store(Access),
     Atomic(Access, Arc<Update>),
     Fence(Ordering),
+    /// `cp.async`. Inputs: the source, the bytes to read of it, and the destination. A store of the
+    /// output follows, which spoils the destination, and is repeated with the data when that arrives.
+    StartCopy(Access),
+    CommitCopies,
+    /// Completes all groups of copies but this many of the newest.
+    AwaitCopies(u32),
     /// Inputs: the barrier's number, its thread count or 0, and a predicate to reduce.
     Barrier(Barrier),
     /// The first input is the mask of members.
@@ -96,6 +102,8 @@ pub enum Op {
     Return,
     Exit,
     Trap,
+    /// Valid PTX, for all that the simulator can tell, with the reason why it cannot be executed.
+    Unsupported(Arc<str>),
 }
 
 impl Op {
@@ -201,6 +209,20 @@ pub enum Exchange {
     MatchAll(Type),
     Reduce(Combine),
     Elect,
+    /// `mma`. The registers of A, B and C follow the mask.
+    Product(Product),
+    /// The second half of `ldmatrix`. The four words of the lane's row follow the mask.
+    Rows {
+        transposes: bool,
+    },
+}
+
+/// A matrix of 16 × `depth` times one of `depth` × 8, plus one of 16 × 8.
+#[derive(Clone, Copy)]
+pub struct Product {
+    pub depth: usize,
+    pub factors: Type,
+    pub sums: Type,
 }
 
 #[derive(Clone, Copy)]

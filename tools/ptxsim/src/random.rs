@@ -19,6 +19,7 @@ pub struct Choices {
 }
 
 impl Choices {
+    /// The choices of `seed` for one purpose, which `stream` numbers.
     pub fn new(seed: u64, stream: u64) -> Self {
         Self {
             seed,
@@ -26,6 +27,7 @@ impl Choices {
         }
     }
 
+    /// The next choice among `bound` options.
     #[inline]
     pub fn below(&mut self, bound: usize) -> usize {
         if self.seed == 0 {

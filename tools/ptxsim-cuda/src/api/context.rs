@@ -74,8 +74,8 @@ extern "C" fn cuCtxGetDevice(device: Out<'_, i32>) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxSynchronize() -> Status {
-    // Taking the lock waits for a kernel that another thread launched.
-    Driver::current().map(drop)
+    let (mut driver, gpu) = Driver::current()?;
+    driver.finish_device(gpu)
 }
 
 #[unsafe(no_mangle)]
@@ -97,6 +97,7 @@ extern "C" fn cuCtxGetLimit(bytes: Out<'_, usize>, limit: u32) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxSetLimit(limit: u32, bytes: usize) -> Status {
     let (mut driver, gpu) = Driver::current()?;
+    driver.finish_device(gpu)?;
     let Gpu {
         device, has_heap, ..
     } = &mut driver.gpus[gpu];

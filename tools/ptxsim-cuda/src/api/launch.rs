@@ -5,6 +5,7 @@ use std::io::Write;
 use std::num::NonZeroU32;
 
 use ptxsim::{Launch, LaunchError};
+use ptxsim_cubin::Occupancy;
 use ptxsim_records::Residency;
 
 use super::arguments;
@@ -29,52 +30,99 @@ extern "C" fn cuLaunchKernel(
     pointers: *const *const c_void,
     extra: *const *const c_void,
 ) -> Status {
-    let (mut driver, ordinal) = Driver::on(stream)?;
-    let multiprocessors = driver.multiprocessors();
-    let driver = &mut *driver;
-    let function = &*driver.functions.get(function)?;
-    if function.gpu != ordinal {
+    let (mut driver, stream) = Driver::on(stream)?;
+    let loaded = driver.functions.get(function)?;
+    if loaded.gpu != stream.gpu {
         return Err(Error::INVALID_HANDLE.because(format_args!(
-            "{} was loaded on device {}, but launched on device {ordinal}",
-            function.kernel.name(),
-            function.gpu
+            "{} was loaded on device {}, but launched on device {}",
+            loaded.kernel.name(),
+            loaded.gpu,
+            stream.gpu
         )));
     }
-    let launch = Launch {
+    let request = Request {
+        function,
         grid: [grid_x, grid_y, grid_z],
         block: [block_x, block_y, block_z],
         dynamic_shared,
-        arguments: &arguments::pack(&function.kernel, pointers as u64, extra as u64)?,
+        arguments: arguments::pack(&loaded.kernel, pointers as u64, extra as u64)?,
     };
-    function.admit(&launch)?;
-    let occupancy = function.occupancy(&driver.multiprocessor, threads_of(&launch), dynamic_shared);
-    let gpu = &mut driver.gpus[ordinal];
-    gpu.prepare_for(function);
-    gpu.device
-        .set_resident_blocks(driver.residency.and_then(|residency| match residency {
+    request.admit(&mut driver)?;
+    driver.recorder.launch_starts();
+    driver.submit(stream, move |driver| {
+        request.run(driver);
+        Ok(())
+    });
+    Ok(())
+}
+
+/// A launch with its own copy of the arguments.
+struct Request {
+    function: Handle,
+    grid: [u32; 3],
+    block: [u32; 3],
+    dynamic_shared: u32,
+    arguments: Vec<u8>,
+}
+
+impl Request {
+    fn launch(&self) -> Launch<'_> {
+        Launch {
+            grid: self.grid,
+            block: self.block,
+            dynamic_shared: self.dynamic_shared,
+            arguments: &self.arguments,
+        }
+    }
+
+    /// Tells the device how many blocks to keep resident.
+    fn set_residency(&self, driver: &mut Driver) -> Result<Occupancy, Error> {
+        let (multiprocessors, threads) = (driver.multiprocessors(), threads_of(&self.launch()));
+        let function = driver.functions.get(self.function)?;
+        let occupancy = function.occupancy(&driver.multiprocessor, threads, self.dynamic_shared);
+        let blocks = driver.residency.and_then(|residency| match residency {
             Residency::Blocks(blocks) => Some(blocks),
             Residency::Full => NonZeroU32::new(occupancy.blocks * multiprocessors),
-        }));
-
-    driver.recorder.launch_starts();
-    let outcome = gpu.device.launch(&function.kernel, &launch);
-    print_device_output(&gpu.device.take_output());
-    match outcome {
-        Ok(stats) => {
-            driver.clock += stats.nanoseconds;
-            driver.recorder.launch_ends(Finished {
-                function,
-                launch: &launch,
-                occupancy,
-                stats,
-                places: gpu.device.take_profile(),
-            });
-        }
-        Err(LaunchError::Invalid(cause)) => return Err(Error::INVALID_VALUE.because(cause)),
-        // A GPU runs the kernel after this call has returned, so only later calls fail.
-        Err(LaunchError::Stopped(report)) => gpu.status = Err(fault::raise(&report)),
+        });
+        driver.gpus[function.gpu].device.set_resident_blocks(blocks);
+        Ok(occupancy)
     }
-    Ok(())
+
+    /// Makes the checks whose failure is the call's own error.
+    fn admit(&self, driver: &mut Driver) -> Status {
+        driver.functions.get(self.function)?.admit(&self.launch())?;
+        self.set_residency(driver)?;
+        let function = driver.functions.get(self.function)?;
+        let gpu = &mut driver.gpus[function.gpu];
+        gpu.prepare_for(function);
+        let admitted = gpu.device.admit(&function.kernel, &self.launch());
+        admitted.map_err(|cause| Error::INVALID_VALUE.because(cause))?;
+        Ok(())
+    }
+
+    fn run(&self, driver: &mut Driver) {
+        const LOADED: &str = "unloading a module finishes its launches";
+        let occupancy = self.set_residency(driver).expect(LOADED);
+        let function = &*driver.functions.get(self.function).expect(LOADED);
+        let (gpu, launch) = (&mut driver.gpus[function.gpu], self.launch());
+        let outcome = gpu.device.launch(&function.kernel, &launch);
+        print_device_output(&gpu.device.take_output());
+        match outcome {
+            Ok(stats) => {
+                driver.clock += stats.nanoseconds;
+                driver.recorder.launch_ends(Finished {
+                    function,
+                    launch: &launch,
+                    occupancy,
+                    stats,
+                    places: gpu.device.take_profile(),
+                });
+            }
+            Err(LaunchError::Invalid(cause)) => unreachable!("it was admitted, but {cause}"),
+            // A GPU runs the kernel after its call has returned, so only later calls fail.
+            Err(LaunchError::Stopped(report)) => gpu.status = Err(fault::raise(&report)),
+        }
+    }
 }
 
 /// `CUlaunchConfig`.

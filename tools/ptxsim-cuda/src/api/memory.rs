@@ -1,9 +1,12 @@
 //! Allocation, copies and fills.
+//!
+//! A call waits only where the driver's "API synchronization behavior" says that it does.
 
 use std::ptr::NonNull;
 
 use ptxsim::MemoryError;
 
+use super::stream::cuStreamSynchronize;
 use super::{Out, give};
 use crate::driver::Driver;
 use crate::error::{Error, Status};
@@ -27,8 +30,8 @@ extern "C" fn cuMemAlloc_v2(address: Out<'_, u64>, bytes: usize) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAllocAsync(address: Out<'_, u64>, bytes: usize, stream: Handle) -> Status {
-    let (mut driver, gpu) = Driver::on(stream)?;
-    let device = &mut driver.gpus[gpu].device;
+    let (mut driver, stream) = Driver::on(stream)?;
+    let device = &mut driver.gpus[stream.gpu].device;
     let start = if bytes == 0 {
         Ok(0)
     } else {
@@ -50,7 +53,7 @@ extern "C" fn cuMemHostAlloc(address: Out<'_, u64>, bytes: usize, _flags: u32) -
         // SAFETY: the block is ours until `cuMemFreeHost`, which unmaps it first.
         unsafe { gpu.device.map_host(start, bytes) }.map_err(refuse)?;
     }
-    driver.host_blocks.insert(start.as_ptr() as u64);
+    driver.host_blocks.insert(start.as_ptr() as u64, bytes);
     give(address, start.as_ptr() as u64)
 }
 
@@ -81,22 +84,21 @@ extern "C" fn cuStreamAttachMemAsync(
     bytes: usize,
     _flags: u32,
 ) -> Status {
-    let (mut driver, _) = Driver::on(stream)?;
+    require_memory(&mut Driver::on(stream)?.0, address, bytes)
+}
+
+fn require_memory(driver: &mut Driver, address: u64, bytes: usize) -> Status {
     let device = driver.owner(address);
     device.bytes(address, bytes).map(drop).map_err(refuse)
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn cuMemFreeAsync(address: u64, stream: Handle) -> Status {
-    let (mut driver, _) = Driver::on(stream)?;
-    let Some(start) = NonNull::new(address as *mut u8) else {
-        return Ok(());
+fn free(driver: &mut Driver, address: u64) -> Result<(), MemoryError> {
+    let start = NonNull::new(address as *mut u8);
+    let (Some(start), Some(_)) = (start, driver.host_blocks.remove(&address)) else {
+        return driver.owner(address).free(address);
     };
-    if !driver.host_blocks.remove(&address) {
-        return driver.owner(address).free(address).map_err(refuse);
-    }
     for gpu in &mut driver.gpus {
-        gpu.device.unmap_host(start).map_err(refuse)?;
+        gpu.device.unmap_host(start)?;
     }
     // SAFETY: the block came from `memalign`, and has just left the set of live ones.
     unsafe { libc::free(start.as_ptr().cast()) };
@@ -104,8 +106,30 @@ extern "C" fn cuMemFreeAsync(address: u64, stream: Handle) -> Status {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn cuMemFreeAsync(address: u64, stream: Handle) -> Status {
+    let (mut driver, stream) = Driver::on(stream)?;
+    if address != 0 {
+        if !driver.host_blocks.contains_key(&address) {
+            driver.owner(address).can_free(address).map_err(refuse)?;
+        }
+        driver.submit(stream, move |driver| free(driver, address));
+    }
+    Ok(())
+}
+
+/// Waits for every device that can reach the memory.
+#[unsafe(no_mangle)]
 extern "C" fn cuMemFree_v2(address: u64) -> Status {
-    cuMemFreeAsync(address, Handle::NULL)
+    let (mut driver, _) = Driver::current()?;
+    for gpu in 0..driver.gpus.len() {
+        if driver.gpus[gpu].device.allocation(address).is_some() {
+            driver.finish_device(gpu)?;
+        }
+    }
+    match address {
+        0 => Ok(()),
+        _ => free(&mut driver, address).map_err(refuse),
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -113,6 +137,7 @@ extern "C" fn cuMemFreeHost(address: u64) -> Status {
     cuMemFree_v2(address)
 }
 
+/// Pageable memory is read before the call returns, and pinned memory when the stream comes to it.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
     to: u64,
@@ -120,23 +145,47 @@ unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
     bytes: usize,
     stream: Handle,
 ) -> Status {
-    let (mut driver, gpu) = Driver::on(stream)?;
-    if bytes > 0 {
-        let from = NonNull::new(from.cast_mut()).ok_or(Error::INVALID_VALUE)?;
-        let to = driver.owner(to).bytes_mut(to, bytes).map_err(refuse)?;
-        // SAFETY: the caller has `bytes` at `from`, and `to` has that length.
-        unsafe { from.as_ptr().copy_to(to.as_mut_ptr(), bytes) };
-        driver.recorder.copy_to(gpu, bytes);
+    let (mut driver, stream) = Driver::on(stream)?;
+    if bytes == 0 {
+        return Ok(());
     }
+    let from = NonNull::new(from.cast_mut()).ok_or(Error::INVALID_VALUE)?;
+    require_memory(&mut driver, to, bytes)?;
+    let address = from.as_ptr() as u64;
+    // SAFETY: the caller has `bytes` at `from`.
+    let read = || unsafe { std::slice::from_raw_parts(from.as_ptr(), bytes) }.to_vec();
+    let staged = (driver.defers_work && !driver.is_pinned(address)).then(read);
+    driver.submit(stream, move |driver| {
+        let from = staged.as_ref().map_or(address as *const u8, Vec::as_ptr);
+        let to = driver.owner(to).bytes_mut(to, bytes)?;
+        // SAFETY: both have that length. The caller's own memory is read only during the call, or
+        // if it is pinned, and freeing that waits for this.
+        unsafe { from.copy_to(to.as_mut_ptr(), bytes) };
+        driver.recorder.copy_to(stream.gpu, bytes);
+        Ok(())
+    });
     Ok(())
 }
 
+/// Pageable memory may not have arrived when this returns.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuMemcpyHtoD_v2(to: u64, from: *const u8, bytes: usize) -> Status {
+    cuStreamSynchronize(Handle::NULL)?;
     // SAFETY: the contract is the same.
-    unsafe { cuMemcpyHtoDAsync_v2(to, from, bytes, Handle::NULL) }
+    unsafe { cuMemcpyHtoDAsync_v2(to, from, bytes, Handle::NULL) }?;
+    wait_if_pinned(&[to, from as u64])
 }
 
+/// The calls without a stream wait if the host could see whether they have finished.
+fn wait_if_pinned(addresses: &[u64]) -> Status {
+    let (mut driver, stream) = Driver::on(Handle::NULL)?;
+    match addresses.iter().any(|&address| driver.is_pinned(address)) {
+        true => driver.finish_stream(stream),
+        false => Ok(()),
+    }
+}
+
+/// A copy to pageable memory has finished when this returns.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
     to: *mut u8,
@@ -144,37 +193,52 @@ unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
     bytes: usize,
     stream: Handle,
 ) -> Status {
-    let (mut driver, gpu) = Driver::on(stream)?;
-    if bytes > 0 {
-        let to = NonNull::new(to).ok_or(Error::INVALID_VALUE)?;
-        let from = driver.owner(from).bytes(from, bytes).map_err(refuse)?;
-        // SAFETY: the caller has room for `bytes` at `to`, and `from` has that length.
-        unsafe { from.as_ptr().copy_to(to.as_ptr(), bytes) };
-        driver.recorder.copy_from(gpu, bytes);
+    let (mut driver, stream) = Driver::on(stream)?;
+    if bytes == 0 {
+        return Ok(());
     }
-    Ok(())
+    let to = NonNull::new(to).ok_or(Error::INVALID_VALUE)?.as_ptr() as u64;
+    require_memory(&mut driver, from, bytes)?;
+    driver.submit(stream, move |driver| {
+        let from = driver.owner(from).bytes(from, bytes)?;
+        // SAFETY: the caller has room for `bytes` at `to`. That is written only during the call, or
+        // if it is pinned, and freeing that waits for this.
+        unsafe { from.as_ptr().copy_to(to as *mut u8, bytes) };
+        driver.recorder.copy_from(stream.gpu, bytes);
+        Ok(())
+    });
+    match driver.is_pinned(to) {
+        true => Ok(()),
+        false => driver.finish_stream(stream),
+    }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuMemcpyDtoH_v2(to: *mut u8, from: u64, bytes: usize) -> Status {
     // SAFETY: the contract is the same.
-    unsafe { cuMemcpyDtoHAsync_v2(to, from, bytes, Handle::NULL) }
+    unsafe { cuMemcpyDtoHAsync_v2(to, from, bytes, Handle::NULL) }?;
+    wait_if_pinned(&[to as u64])
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle) -> Status {
-    let (mut driver, _) = Driver::on(stream)?;
+    let (mut driver, stream) = Driver::on(stream)?;
     if bytes > 0 {
-        let contents = driver.owner(from).contents(from, bytes).map_err(refuse)?;
-        (driver.owner(to).set_contents(to, &contents)).map_err(refuse)?;
-        driver.clock += bytes.div_ceil(COPIED_BYTES_PER_NANOSECOND) as u64;
+        require_memory(&mut driver, from, bytes)?;
+        require_memory(&mut driver, to, bytes)?;
+        driver.submit(stream, move |driver| {
+            let contents = driver.owner(from).contents(from, bytes)?;
+            driver.clock += bytes.div_ceil(COPIED_BYTES_PER_NANOSECOND) as u64;
+            driver.owner(to).set_contents(to, &contents)
+        });
     }
     Ok(())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemcpyDtoD_v2(to: u64, from: u64, bytes: usize) -> Status {
-    cuMemcpyDtoDAsync_v2(to, from, bytes, Handle::NULL)
+    cuMemcpyDtoDAsync_v2(to, from, bytes, Handle::NULL)?;
+    wait_if_pinned(&[to, from])
 }
 
 #[unsafe(no_mangle)]
@@ -208,25 +272,25 @@ fn fill<const N: usize>(
     [width, rows]: [usize; 2],
     stream: Handle,
 ) -> Status {
-    let (mut driver, _) = Driver::on(stream)?;
-    let device = driver.owner(start);
+    let (mut driver, stream) = Driver::on(stream)?;
     let row_bytes = width.checked_mul(N).ok_or(Error::INVALID_VALUE)?;
     if row_bytes == 0 {
         return Ok(());
     }
-    let mut address = start;
-    for _ in 0..rows {
+    let starts = (0..rows).map(move |row| start.wrapping_add(row.wrapping_mul(pitch) as u64));
+    for address in starts.clone() {
         if !address.is_multiple_of(N as u64) {
             return Err(Error::INVALID_VALUE);
         }
-        device
-            .bytes_mut(address, row_bytes)
-            .map_err(refuse)?
-            .as_chunks_mut()
-            .0
-            .fill(value);
-        address = address.wrapping_add(pitch as u64);
+        require_memory(&mut driver, address, row_bytes)?;
     }
+    driver.submit(stream, move |driver| {
+        for address in starts {
+            let row = driver.owner(address).bytes_mut(address, row_bytes)?;
+            row.as_chunks_mut().0.fill(value);
+        }
+        Ok(())
+    });
     Ok(())
 }
 
@@ -234,7 +298,8 @@ macro_rules! fills {
     ($($element:ty: $blocking:ident $linear:ident $pitched:ident;)*) => {$(
         #[unsafe(no_mangle)]
         extern "C" fn $blocking(start: u64, value: $element, count: usize) -> Status {
-            $linear(start, value, count, Handle::NULL)
+            $linear(start, value, count, Handle::NULL)?;
+            wait_if_pinned(&[start])
         }
 
         #[unsafe(no_mangle)]

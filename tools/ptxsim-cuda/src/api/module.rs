@@ -113,6 +113,8 @@ unsafe extern "C" fn cuModuleLoad(module: Out<'_, Handle>, path: *const c_char) 
 extern "C" fn cuModuleUnload(module: Handle) -> Status {
     let mut driver = Driver::lock()?;
     let module = driver.modules.remove(module)?;
+    // The module goes even after a fault.
+    let _ = driver.finish_device(module.gpu);
     for function in module.functions.into_values() {
         driver.functions.remove(function)?;
     }

@@ -9,6 +9,7 @@ mod soft;
 
 pub use compare::complement;
 pub use integer::{Carrying, carrying};
+pub use soft::{Format, Rounding};
 
 use crate::address;
 use crate::lanes::{self, Mask, Row, WARP_SIZE};

@@ -14,6 +14,8 @@ pub enum Source {
     Fresh(u64, Option<Pc>),
     /// A shuffle from a lane that took no part.
     Absent(Pc),
+    /// The destination of an asynchronous copy that its thread has not waited for.
+    InFlight(Pc),
 }
 
 #[derive(Clone, Copy)]

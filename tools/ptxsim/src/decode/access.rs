@@ -45,7 +45,7 @@ fn ordering(semantics: &str, scope: Scope) -> Ordering {
 }
 
 /// Drops the modifiers that only steer caches, and the policy operand that one of them adds.
-fn without_cache_hints<'o, 'a>(
+pub(super) fn without_cache_hints<'o, 'a>(
     opcode: &mut Opcode<'_>,
     operands: &'o [Operand<'a>],
 ) -> &'o [Operand<'a>] {
@@ -156,6 +156,21 @@ impl<'a> Decoder<'a, '_, '_> {
                 ))
             }
         }
+    }
+
+    /// A plain access to `count` words of 32 bits, and the slot of its address.
+    pub(super) fn access_of_words(
+        &mut self,
+        operand: &Operand<'a>,
+        space: Space,
+        count: usize,
+    ) -> Decoded<(Access, Slot)> {
+        let shape = Shape {
+            space,
+            ty: Type::U32,
+            length: count,
+        };
+        self.access(operand, shape, Ordering::default())
     }
 
     pub(super) fn load_or_store(

@@ -2,7 +2,9 @@
 
 mod access;
 mod control;
+mod copies;
 mod layout;
+mod matrix;
 mod moves;
 mod names;
 mod operands;
@@ -22,7 +24,7 @@ use crate::lanes::WARP_SIZE;
 use crate::limits::{MAX_INSTRUCTIONS, MAX_REGISTERS};
 use crate::link::Symbols;
 use crate::module::FRAME_ALIGN;
-use crate::opcode::{Decoded, INSTRUCTIONS, Opcode};
+use crate::opcode::{Decoded, INSTRUCTIONS, Opcode, is_not_simulated};
 use crate::program::{Builtin, Function, Guard, Instruction, Op, Origin, Program, Slot};
 use crate::random::Choices;
 use crate::syntax::{self, Operand, Statement, Unit};
@@ -280,10 +282,9 @@ impl<'a> Decoder<'a, '_, '_> {
         }
         let (text, operands) = (instruction.opcode, instruction.operands.as_slice());
         let mut opcode = Opcode::new(text);
-        if INSTRUCTIONS.binary_search(&opcode.name).is_err() {
-            return opcode.unsupported();
-        }
         let decode = match opcode.name {
+            _ if is_not_simulated(text) => |_: &mut Self, it: &mut Opcode<'a>, _| it.unsupported(),
+            name if INSTRUCTIONS.binary_search(&name).is_err() => return opcode.unsupported(),
             "mov"
                 if text.ends_with("b128")
                     || operands.iter().any(|it| matches!(it, Operand::Vector(_))) =>
@@ -299,6 +300,9 @@ impl<'a> Decoder<'a, '_, '_> {
             "fence" | "membar" => Self::fence,
             "bar" | "barrier" if !text.contains(".warp") => Self::barrier,
             "bar" | "shfl" | "vote" | "match" | "redux" | "elect" => Self::collective,
+            "mma" => Self::multiply_matrices,
+            "ldmatrix" => Self::load_matrices,
+            "cp" => Self::asynchronous_copy,
             "call" => Self::call,
             "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => Self::jump,
             "alloca" | "stacksave" | "stackrestore" => Self::stack,
@@ -307,8 +311,14 @@ impl<'a> Decoder<'a, '_, '_> {
             _ => Self::arithmetic,
         };
         let first = self.drafts.len();
-        decode(self, &mut opcode, operands)?;
-        opcode.finish()?;
+        match decode(self, &mut opcode, operands).and_then(|()| opcode.finish()) {
+            // The module's other kernels, and this one's other paths, can still run.
+            Err(error) if opcode.is_cause_of(&error) => {
+                self.drafts.truncate(first);
+                self.emit(Op::Unsupported(error.into()), &[], &[]);
+            }
+            outcome => outcome?,
+        }
         self.drafts[first].instruction.counted = true;
         (self.guard, self.used_bytes) = (None, None);
         Ok(())

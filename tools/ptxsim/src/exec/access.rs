@@ -92,7 +92,7 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    fn read_element(&mut self, region: Region, ty: Type, register: usize) {
+    pub fn read_element(&mut self, region: Region, ty: Type, register: usize) {
         let (addresses, lanes, size) = (&self.scratch, region.lanes, ty.bytes() as usize);
         let (output, extend) = (&mut self.warp.registers[register], ty.extender());
         let bytes = match region.storage {

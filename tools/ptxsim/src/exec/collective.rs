@@ -130,7 +130,7 @@ impl Run<'_, '_> {
     }
 
     /// One input of the collective, from each party's own registers.
-    fn gather(&self, parties: &[Party], input: usize) -> Row {
+    pub fn gather(&self, parties: &[Party], input: usize) -> Row {
         let mut row = Row::default();
         for party in parties {
             if let Some(&slot) = self.program.inputs(self.program.at(party.pc)).get(input) {
@@ -155,6 +155,11 @@ impl Run<'_, '_> {
                     .sync_warp(self.warp.index, present, self.warp.live);
             }
             return Ok(());
+        }
+        match *exchange {
+            Exchange::Product(product) => return self.multiply_matrices(product, parties),
+            Exchange::Rows { transposes } => return self.deal_rows(transposes, parties),
+            _ => {}
         }
         let values = self.gather(parties, 1);
         let leader = lanes::first(present);
@@ -185,6 +190,7 @@ impl Run<'_, '_> {
                 0,
             ),
             Exchange::Elect => everyone(leader as u64, 1 << leader),
+            Exchange::Product(_) | Exchange::Rows { .. } => unreachable!("they have returned"),
         };
         for party in parties {
             let outputs = self.program.outputs(self.program.at(party.pc));

@@ -151,6 +151,9 @@ impl<'r, 'a> Run<'r, 'a> {
                         .fence(self.warp.index, lanes, *ordering);
                 }
             }
+            Op::StartCopy(source) => self.start_copy(source, outputs[0], inputs, lanes)?,
+            Op::CommitCopies => self.warp.copies.commit(lanes),
+            Op::AwaitCopies(newest) => self.await_copies(*newest, lanes)?,
             Op::ActiveMask => self.fill(outputs[0], lanes, |_| lanes.into()),
             Op::Sleep => {
                 let duration = u64::from(self.read(inputs[0])[lanes::first(lanes)] as u32);
@@ -161,6 +164,7 @@ impl<'r, 'a> Run<'r, 'a> {
             Op::Allocate(align) => self.allocate(*align, outputs[0], inputs[0], lanes)?,
             Op::Builtin(builtin) => self.builtin(*builtin, outputs, inputs, lanes)?,
             Op::Trap => return Err(self.fault(ReportKind::Trap, lanes::first(lanes), "trapped")),
+            Op::Unsupported(reason) => return Err(self.unsupported(reason, lanes)),
             _ => return self.transfer(instruction, inputs, lanes),
         }
         self.group.pc += 1;
@@ -320,6 +324,12 @@ impl<'r, 'a> Run<'r, 'a> {
         self.grid.progress += 1;
         self.reschedule();
         self.complete_collectives()
+    }
+
+    #[cold]
+    fn unsupported(&self, reason: &str, lanes: Mask) -> Box<Report> {
+        let what = format!("cannot go on: {reason}");
+        self.fault(ReportKind::Unsupported, lanes::first(lanes), &what)
     }
 
     /// A report on what one lane of the running group did at the current instruction.

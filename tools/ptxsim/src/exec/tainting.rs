@@ -25,7 +25,7 @@ impl Run<'_, '_> {
         }
     }
 
-    fn taint_of(&self, base: usize, slot: Slot, lane: usize) -> Taint {
+    pub fn taint_of(&self, base: usize, slot: Slot, lane: usize) -> Taint {
         if slot.is_constant() {
             Taint::CLEAN
         } else {
@@ -51,6 +51,11 @@ impl Run<'_, '_> {
             Source::Absent(pc) => (
                 ReportKind::AbsentLane,
                 "was shuffled from a lane that took no part".into(),
+                pc,
+            ),
+            Source::InFlight(pc) => (
+                ReportKind::Uninitialized,
+                "is the destination of an asynchronous copy that was not waited for".into(),
                 pc,
             ),
             Source::Unwritten(pc) => (
@@ -119,12 +124,17 @@ impl Run<'_, '_> {
                     Exchange::MatchAny(ty) | Exchange::MatchAll(ty) => {
                         require(&inputs[1..], ty.mask(), "matched")?
                     }
+                    Exchange::Product(_) | Exchange::Rows { .. } => return Ok(()),
                     Exchange::Reduce(_) => require(&inputs[1..], WORD, "reduced")?,
                     _ => require(&inputs[1..], 1, "voted with")?,
                 }
             }
             Op::Barrier(_) => require(&inputs[..2], WORD, "chose a barrier by")
                 .and_then(|()| require(&inputs[2..], 1, "voted with"))?,
+            Op::StartCopy(source) => {
+                require(&inputs[..1], source.address_mask, "formed an address from")?;
+                require(&inputs[1..2], WORD, "took a size from")?;
+            }
             Op::Switch(_) => require(inputs, WORD, "branched on")?,
             Op::Builtin(Builtin::AssertFail) | Op::Sleep => {}
             _ => require(inputs, u64::MAX, "passed")?,

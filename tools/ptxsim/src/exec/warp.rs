@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::copies::Copies;
 use super::spin::Spin;
 use super::{Grid, coordinates, volume};
 use crate::check::TaintRows;
@@ -81,6 +82,7 @@ pub struct Warp {
     /// All groups but the one that is running.
     pub groups: Vec<Group>,
     pub spin: Spin,
+    pub copies: Copies,
     pub register_taint: TaintRows,
     pub local_taint: TaintRows,
 }
@@ -115,6 +117,7 @@ impl Warp {
         self.registers[Slot::FRAME.index()] = [0; WARP_SIZE];
         self.registers[Slot::STACK.index()] = [kernel.local_bytes; WARP_SIZE];
         self.spin = Spin::default();
+        self.copies = Copies::default();
         self.register_taint.reset();
         self.local_taint.reset();
     }

@@ -3,6 +3,7 @@
 use super::lexer::Token;
 use super::parser::{Parsed, Parser};
 use super::{Instruction, Linkage, Operand, SourceLine, Statement};
+use crate::opcode::is_not_simulated;
 use crate::types::Space;
 
 type Body<'a> = Vec<(u32, Statement<'a>)>;
@@ -127,6 +128,13 @@ impl<'a> Parser<'a> {
         guard: Option<(&'a str, bool)>,
         opcode: &'a str,
     ) -> Parsed<Statement<'a>> {
+        // Their operands have a grammar of their own, and are never needed.
+        while is_not_simulated(opcode) && self.token != Token::Punctuation(b';') {
+            if self.token == Token::End {
+                return self.unexpected("`;`");
+            }
+            self.advance()?;
+        }
         let is_call = opcode.starts_with("call");
         let operands = self.closed_by(b';', |parser| {
             if is_call && parser.eat(b'(')? {

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod control;
+mod copies;
 mod counting;
 mod faults;
 mod linking;

@@ -115,10 +115,6 @@ fn the_sample_loads_however_it_was_saved() {
 #[test]
 fn malformed_instructions_are_named() {
     let cases = [
-        (
-            "add.s32.odd %r0, %r0, 1;",
-            "`.odd` is not supported in `add.s32.odd`",
-        ),
         ("add.s32 %r0, %r0;", "expected 3 operands, found 2"),
         ("add.s32 %r0, %r16, 1;", "`%r16` is not declared"),
         ("add.s64 %r0, %d0, 1;", "`%r0` has the wrong type"),
@@ -135,13 +131,37 @@ fn malformed_instructions_are_named() {
             ".local .u32 own; ld.shared.u32 %r0, [own];",
             "`own` is in local memory, not shared",
         ),
-        (
-            "wmma.load.a.sync.aligned.row.m16n16k16.f16 {%r0}, [%data];",
-            "not supported",
-        ),
     ];
     for (body, complaint) in cases {
         assert_refused(&kernel(body), complaint);
+    }
+}
+
+#[test]
+fn what_is_not_simulated_stops_only_the_thread_that_reaches_it() {
+    for (instruction, complaint) in [
+        (
+            "add.s32.odd %r0, %r0, 1;",
+            "`.odd` is not supported in `add.s32.odd`",
+        ),
+        (
+            "wmma.load.a.sync.aligned.row.m16n16k16.f16 {%r0}, [%data];",
+            "`wmma.load",
+        ),
+        (
+            "tex.1d.v4.s32.s32 {%r0, %r1, %r2, %r3}, [%data, {%r0}];",
+            "`tex.1d",
+        ),
+        ("cp.async.bulk.commit_group;", "`cp.async.bulk"),
+        (
+            "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%d0, %d1}, {%d2}, {%d3}, {%d0, %d1};",
+            "m8n8k4",
+        ),
+    ] {
+        let body = format!("setp.eq.u32 %p0, %t, 40; @%p0 {instruction}");
+        crate::support::Test::plain(1, 40).passes(&body);
+        let texts = ["unsupported instruction", "thread 40", complaint];
+        crate::support::Test::plain(1, 41).reports(&texts, &body);
     }
 }
 
