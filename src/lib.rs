@@ -25,7 +25,12 @@
 #![recursion_limit = "512"]
 #![cfg_attr(
     devicertl_lowered,
-    feature(allow_internal_unstable, core_intrinsics, link_llvm_intrinsics),
+    feature(
+        allow_internal_unstable,
+        const_type_name,
+        core_intrinsics,
+        link_llvm_intrinsics
+    ),
     allow(internal_features)
 )]
 #![cfg_attr(

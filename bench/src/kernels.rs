@@ -77,7 +77,9 @@ impl Kernel {
             fortran,
             fingerprint: cache::key(texts),
             in_openmp: directive("// OPENMP: ") != Some("none"),
-            in_rust: rust.contains(&format!("fn {name}(")),
+            in_rust: [format!("fn {name}("), format!("instance({name},")]
+                .iter()
+                .any(|it| rust.contains(it)),
             name: name.into_owned(),
         })
     }

@@ -1,5 +1,9 @@
-//! Compiles the kernels to PTX.
+//! Compiles the kernels to PTX: for every GPU, and for those whose tensor cores they can use.
 
-fn main() -> devicertl_lower::Result<()> {
-    devicertl_lower::Kernels::new("kernels").write_to_out_dir("kernels.ptx")
+use devicertl_lower::{Kernels, Result};
+
+fn main() -> Result<()> {
+    let kernels = Kernels::new("kernels");
+    kernels.write_to_out_dir("kernels.ptx")?;
+    kernels.arch("sm_80").write_to_out_dir("kernels.sm_80.ptx")
 }

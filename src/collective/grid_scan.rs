@@ -13,7 +13,7 @@ use super::full_warps::warp_prefixes;
 use super::groups::{Block, Lanes};
 use super::scan::block_prefixes;
 use super::words::{Plain, map_shuffled, map_words};
-use crate::gpu::{Access, Gpu, Scope};
+use crate::gpu::{Access, Gpu, Scope, agreement};
 
 /// The most threads that a block may have.
 pub(crate) const MAX_THREADS: u32 = 256;
@@ -158,18 +158,22 @@ impl<T: Plain, V: Fn(usize) -> T, F: Fn(T, T) -> T> Job<T, V, F> {
             let mut values = [MaybeUninit::uninit(); MAX_RUN_LENGTH];
             let values = &mut values[..count];
             for (step, value) in values.iter_mut().enumerate() {
+                // A loop that stayed, as one with a bounds check would, puts `values` on the stack.
+                agreement::unroll::<0>();
                 let index = first + step * width;
                 hint::assert_unchecked(index < self.length);
                 value.write((self.value)(index));
             }
             let (values, run) = (values.assume_init_mut(), runs.add(rank * count));
             for (step, &value) in values.iter().enumerate() {
+                agreement::unroll::<0>();
                 runs.add(in_tile + step * width).write(value);
             }
             // CONVERGENCE: the whole warp. Publishes its runs.
             G::sync_warp(warp.mask());
             let mut running = None;
             for (step, value) in values.iter_mut().enumerate() {
+                agreement::unroll::<0>();
                 *value = *running.insert(self.after(running, run.add(step).read()));
             }
             let in_warp = warp_prefixes::<G, T>(lane as u32, values[count - 1], &self.op);
@@ -199,6 +203,7 @@ impl<T: Plain, V: Fn(usize) -> T, F: Fn(T, T) -> T> Job<T, V, F> {
             let before = in_warp.exclusive.map(|left| self.after(before_warp, left));
             let store_run = |before| {
                 for step in 0..count {
+                    agreement::unroll::<0>();
                     run.add(step).write(match (self.kind, before) {
                         (Kind::Exclusive { .. }, Some(before)) if step == 0 => before,
                         (Kind::Exclusive { .. }, _) => self.after(before, values[step - 1]),

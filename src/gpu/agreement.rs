@@ -16,9 +16,14 @@ pub(crate) enum Level {
 #[cfg(devicertl_lowered)]
 unsafe extern "C" {
     safe fn devicertl_demand_proof();
+    safe fn devicertl_warp_arrives(same: usize);
     safe fn devicertl_block_arrives(same: usize);
     safe fn devicertl_grid_arrives(same: usize);
     safe fn devicertl_block_size(x: u32, y: u32, z: u32);
+    safe fn devicertl_same_in_warp(value: u32) -> u32;
+    safe fn devicertl_resident_blocks(blocks: u32);
+    safe fn devicertl_stack_suffices();
+    safe fn devicertl_unroll(factor: u32);
 }
 
 /// Says that no `unsafe` promise covers this kernel's collectives.
@@ -35,8 +40,8 @@ pub(crate) fn demand_proof() {
 #[expect(clippy::extra_unused_type_parameters, reason = "the host compares it")]
 pub(crate) fn all_arrive<T: 'static>(level: Level, _operation: &'static str, same: usize) {
     match level {
-        // What holds for the block holds for its warps.
-        Level::Warp | Level::Block => devicertl_block_arrives(same),
+        Level::Warp => devicertl_warp_arrives(same),
+        Level::Block => devicertl_block_arrives(same),
         Level::Grid => devicertl_grid_arrives(same),
     }
 }
@@ -49,4 +54,33 @@ pub(crate) use super::host::all_arrive;
 pub(crate) fn bound_block(_size: Dim3) {
     #[cfg(devicertl_lowered)]
     devicertl_block_size(_size.x, _size.y, _size.z);
+}
+
+/// Asks that a multiprocessor have room for that many blocks of the kernel.
+#[inline(always)]
+pub(crate) fn bound_registers<const BLOCKS: u32>() {
+    #[cfg(devicertl_lowered)]
+    devicertl_resident_blocks(BLOCKS);
+}
+
+/// `value`, with the statement that all threads of a warp pass the same.
+#[inline(always)]
+pub(crate) fn same_in_warp(value: u32) -> u32 {
+    #[cfg(devicertl_lowered)]
+    let value = devicertl_same_in_warp(value);
+    value
+}
+
+/// Says that an `unsafe` promise covers this kernel's recursion.
+#[inline(always)]
+pub(crate) fn trust_stack() {
+    #[cfg(devicertl_lowered)]
+    devicertl_stack_suffices();
+}
+
+/// Asks for the loop around this call to be unrolled by that factor, or completely for 0.
+#[inline(always)]
+pub(crate) fn unroll<const FACTOR: u32>() {
+    #[cfg(devicertl_lowered)]
+    devicertl_unroll(FACTOR);
 }

@@ -8,6 +8,7 @@ mod amdgcn;
 mod atomic;
 mod dim;
 pub(crate) mod estimate;
+pub(crate) mod extras;
 mod freeze;
 #[cfg(not(devicertl_lowered))]
 pub mod host;

@@ -8,6 +8,7 @@ pub use core::sync::atomic::Ordering;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 pub use crate::gpu::Scope;
+use crate::gpu::extras::Extras;
 use crate::gpu::{Access, Gpu, Native, private_32, private_64};
 use sealed::Word;
 
@@ -44,7 +45,7 @@ pub trait Integer: Number {
 }
 
 macro_rules! numbers {
-    ($($number:ty: $bits:ty, $add:ident, $atomic:ident, $private:ident;)*) => {$(
+    ($($number:ty: $bits:ty, $add:ident, $device:ident, $atomic:ident, $private:ident;)*) => {$(
         impl Word for $number {
             type Bits = $bits;
 
@@ -64,6 +65,9 @@ macro_rules! numbers {
             unsafe fn access(address: *mut Self, access: Access<$bits>, scope: Scope) -> $bits {
                 // SAFETY: the caller's promise. No other thread can reach a private word.
                 unsafe {
+                    if scope == Scope::Device && let Some(old) = Native::$device(address.cast(), access) {
+                        return old;
+                    }
                     match Native::is_private(address.cast()) {
                         true => $private(&mut *address.cast(), access),
                         false => Native::$atomic(address.cast(), access, scope),
@@ -77,13 +81,13 @@ macro_rules! numbers {
 }
 
 numbers! {
-    u32: u32, Add, atomic_32, private_32;
-    i32: u32, Add, atomic_32, private_32;
-    f32: u32, AddFloat, atomic_32, private_32;
-    u64: u64, Add, atomic_64, private_64;
-    i64: u64, Add, atomic_64, private_64;
-    usize: u64, Add, atomic_64, private_64;
-    f64: u64, AddFloat, atomic_64, private_64;
+    u32: u32, Add, device_atomic_32, atomic_32, private_32;
+    i32: u32, Add, device_atomic_32, atomic_32, private_32;
+    f32: u32, AddFloat, device_atomic_32, atomic_32, private_32;
+    u64: u64, Add, device_atomic_64, atomic_64, private_64;
+    i64: u64, Add, device_atomic_64, atomic_64, private_64;
+    usize: u64, Add, device_atomic_64, atomic_64, private_64;
+    f64: u64, AddFloat, device_atomic_64, atomic_64, private_64;
 }
 
 macro_rules! integers {

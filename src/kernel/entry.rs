@@ -1,6 +1,6 @@
 //! Kernel entry points.
 
-/// Defines a kernel.
+/// Defines a kernel, or several.
 ///
 /// On the host it is an ordinary function, for [`Launch`](crate::host::Launch). With the feature
 /// `cuda` there is also a type of the same name, whose `launch` starts it on a GPU.
@@ -24,7 +24,8 @@
 /// ```
 ///
 /// `#[block(x)]`, `#[block(x, y)]` or `#[block(x, y, z)]` fixes the size of a block. The code for
-/// other sizes is removed, and a launch with another is refused.
+/// other sizes is removed, and a launch with another is refused. A call from a kernel with other
+/// blocks panics.
 ///
 /// A generic kernel is compiled for each `#[instance]`, which has a name and gives the type and
 /// constant parameters in their order:
@@ -64,6 +65,12 @@
 /// devicertl::kernel! { fn take(value: Wide) {} }
 /// ```
 ///
+/// It holds nothing but kernels:
+///
+/// ```compile_fail
+/// devicertl::kernel! { fn first() {} const fn helper() {} }
+/// ```
+///
 /// No GPU has larger blocks than 1024 threads:
 ///
 /// ```compile_fail,E0080
@@ -71,6 +78,7 @@
 /// ```
 #[macro_export]
 macro_rules! kernel {
+    () => {};
     ($(#[$($attribute:tt)*])* $visibility:vis fn $name:ident $($rest:tt)*) => {
         $crate::__kernel_attributes! { [] [] [] [] [$([$($attribute)*])*] [$visibility] [] $name $($rest)* }
     };
@@ -104,34 +112,46 @@ macro_rules! __kernel_attributes {
     ([$($own:tt)*] $cfgs:tt $block:tt $instances:tt [$other:tt $($left:tt)*] $($rest:tt)*) => {
         $crate::__kernel_attributes! { [$($own)* #$other] $cfgs $block $instances [$($left)*] $($rest)* }
     };
-    ($own:tt [$($cfgs:tt)*] $block:tt $instances:tt [] $visibility:tt $safety:tt $name:ident $($rest:tt)*) => {
-        $($cfgs)*
-        $crate::__kernel_function! { @generics [$own $block $visibility $safety $name] $instances [] $($rest)* }
+    ($own:tt $cfgs:tt $block:tt $instances:tt [] $visibility:tt $safety:tt $name:ident $($rest:tt)*) => {
+        $crate::__kernel_function! { @generics $cfgs [$own $block $visibility $safety $name] $instances [] $($rest)* }
     };
 }
 
-/// Finds where the generic parameters and the `where` clause end, and defines the function.
+/// Finds where the generic parameters and the `where` clause end, defines the function, and goes
+/// on with the next.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __kernel_function {
-    (@generics [$own:tt $block:tt $visibility:tt $safety:tt $name:ident] [] [] ($($parameter:tt)*) $($rest:tt)*) => {
-        $crate::__kernel_function! { @bounds [$own $block $visibility $safety $name] [($name)] [] ($($parameter)*) [] $($rest)* }
+    (@generics $cfgs:tt [$own:tt $block:tt $visibility:tt $safety:tt $name:ident] [] [] ($($parameter:tt)*) $($rest:tt)*) => {
+        $crate::__kernel_function! { @bounds $cfgs [$own $block $visibility $safety $name] [($name)] [] ($($parameter)*) [] $($rest)* }
     };
-    (@generics $kernel:tt $instances:tt $generics:tt ($($parameter:tt)*) $body:block) => {
-        $crate::__kernel_function! { @bounds $kernel $instances $generics ($($parameter)*) [] $body }
+    (@generics $cfgs:tt $kernel:tt $instances:tt $generics:tt ($($parameter:tt)*) $body:block $($rest:tt)*) => {
+        $crate::__kernel_function! { @bounds $cfgs $kernel $instances $generics ($($parameter)*) [] $body $($rest)* }
     };
-    (@generics $kernel:tt $instances:tt $generics:tt ($($parameter:tt)*) where $($rest:tt)*) => {
-        $crate::__kernel_function! { @bounds $kernel $instances $generics ($($parameter)*) [where] $($rest)* }
+    (@generics $cfgs:tt $kernel:tt $instances:tt $generics:tt ($($parameter:tt)*) where $($rest:tt)*) => {
+        $crate::__kernel_function! { @bounds $cfgs $kernel $instances $generics ($($parameter)*) [where] $($rest)* }
     };
-    (@generics $kernel:tt $instances:tt [$($generics:tt)*] $next:tt $($rest:tt)*) => {
-        $crate::__kernel_function! { @generics $kernel $instances [$($generics)* $next] $($rest)* }
+    (@generics $cfgs:tt $kernel:tt $instances:tt [$($generics:tt)*] $next:tt $($rest:tt)*) => {
+        $crate::__kernel_function! { @generics $cfgs $kernel $instances [$($generics)* $next] $($rest)* }
     };
-    (@bounds $kernel:tt [$($instance:tt)*] $generics:tt $parameters:tt $bounds:tt $body:block) => {
+    // Braces in these places are a constant in a bound, and not the body.
+    (@bounds $cfgs:tt $kernel:tt $instances:tt $generics:tt $parameters:tt [$($bounds:tt)*] < {$($value:tt)*} $($rest:tt)*) => {
+        $crate::__kernel_function! { @bounds $cfgs $kernel $instances $generics $parameters [$($bounds)* < {$($value)*}] $($rest)* }
+    };
+    (@bounds $cfgs:tt $kernel:tt $instances:tt $generics:tt $parameters:tt [$($bounds:tt)*] {$($value:tt)*} > $($rest:tt)*) => {
+        $crate::__kernel_function! { @bounds $cfgs $kernel $instances $generics $parameters [$($bounds)* {$($value)*} >] $($rest)* }
+    };
+    (@bounds [$($cfgs:tt)*] $kernel:tt $instances:tt $generics:tt $parameters:tt $bounds:tt $body:block $($rest:tt)*) => {
+        $($cfgs)*
+        $crate::__kernel_function! { @items $kernel $instances $generics $parameters $bounds $body }
+        $crate::kernel! { $($rest)* }
+    };
+    (@bounds $cfgs:tt $kernel:tt $instances:tt $generics:tt $parameters:tt [$($bounds:tt)*] $next:tt $($rest:tt)*) => {
+        $crate::__kernel_function! { @bounds $cfgs $kernel $instances $generics $parameters [$($bounds)* $next] $($rest)* }
+    };
+    (@items $kernel:tt [$($instance:tt)*] $generics:tt $parameters:tt $bounds:tt $body:block) => {
         $crate::__kernel_function! { @define $kernel $generics $parameters $bounds $body }
         $($crate::__kernel_instance! { $kernel [] [] $instance $parameters })*
-    };
-    (@bounds $kernel:tt $instances:tt $generics:tt $parameters:tt [$($bounds:tt)*] $next:tt $($rest:tt)*) => {
-        $crate::__kernel_function! { @bounds $kernel $instances $generics $parameters [$($bounds)* $next] $($rest)* }
     };
     (@define [[$($own:tt)*] [$($block:expr)?] [$visibility:vis] [$($safety:tt)?] $name:ident]
         [$($generics:tt)*] $parameters:tt [$($bounds:tt)*] $body:block) => {
@@ -188,8 +208,9 @@ macro_rules! __kernel_entry {
             const __SIGNATURE: $crate::__private::Signature =
                 $crate::__private::Signature::new(::core::stringify!($export), ::core::stringify!($($items)* $($name: $type),*))
                 $(.with_block($block))?
-                $(.with_size(<$type as __Parameter<$form>>::BYTES))*;
-            $crate::__exported_kernel! { $export __SIGNATURE ($(
+                $(.with_layout(<$type as __Parameter<$form>>::LAYOUT))*;
+            $crate::__exported_signature! { $export __SIGNATURE ($($type,)*) }
+            $crate::__exported_kernel! { $export ($(
                 $first: <$type as __Parameter<$form>>::First,
                 $second: <$type as __Parameter<$form>>::Second,
                 $third: <$type as __Parameter<$form>>::Third,
@@ -212,10 +233,7 @@ mod for_device {
     #[macro_export]
     #[allow_internal_unstable(abi_gpu_kernel)]
     macro_rules! __exported_kernel {
-        ($name:ident $signature:ident ($($parameter:tt)*) $body:block) => {
-            #[unsafe(export_name = ::core::concat!($crate::__signature_prefix!(), ::core::stringify!($name)))]
-            static __DIGEST: u64 = $signature.digest;
-
+        ($name:ident ($($parameter:tt)*) $body:block) => {
             #[unsafe(export_name = ::core::stringify!($name))]
             #[allow(improper_gpu_kernel_arg, improper_ctypes_definitions)]
             unsafe extern "gpu-kernel" fn __devicertl_entry($($parameter)*) $body
@@ -237,7 +255,7 @@ mod for_host {
     #[doc(hidden)]
     #[macro_export]
     macro_rules! __exported_kernel {
-        ($name:ident $signature:ident ($($parameter:tt)*) $body:block) => {
+        ($name:ident ($($parameter:tt)*) $body:block) => {
             unsafe fn __devicertl_entry($($parameter)*) $body
         };
     }
@@ -255,6 +273,18 @@ mod for_host {
 macro_rules! __signature_prefix {
     () => {
         "__devicertl_signature_"
+    };
+}
+
+/// Keeps in the PTX the digest of a signature and its types.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __exported_signature {
+    ($name:ident $signature:ident $types:ty) => {
+        $crate::__on_device! {
+            #[unsafe(export_name = ::core::concat!($crate::__signature_prefix!(), ::core::stringify!($name)))]
+            static __DIGEST: u64 = $signature.digest_with::<$types>();
+        }
     };
 }
 

@@ -1,5 +1,6 @@
-//! How a kernel's parameters arrive, and what the host and the device must agree on.
+//! How a kernel's parameters arrive.
 
+use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::slice;
 
@@ -11,7 +12,7 @@ use crate::thread;
 /// `FORM` comes from [`Probe`], and keeps apart implementations that would otherwise overlap.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot have a parameter of type `{Self}`",
-    note = "every thread gets the same parameters; for an output, use `Out<T>`, `Rows<T>`, `Plane<T>`, `Total<T>` or `Scan<T>`"
+    note = "every thread gets the same parameters; for an output, use `Out<T>`, `Rows<T>`, `Plane<T>`, `Tiles<T, R, C>`, `Scatter<T>`, `Total<T>` or `Scan<T>`"
 )]
 pub trait Parameter<const FORM: u8 = WHOLE> {
     /// The value or the address.
@@ -20,8 +21,8 @@ pub trait Parameter<const FORM: u8 = WHOLE> {
     type Second;
     /// What comes last.
     type Third;
-    /// The size of the value, or of an element.
-    const BYTES: usize;
+    /// The layout of the value, of what it refers to, or of an element.
+    const LAYOUT: Layout;
 
     /// # Safety
     /// The parts are as the type's documentation asks, and each thread makes this call once.
@@ -29,7 +30,7 @@ pub trait Parameter<const FORM: u8 = WHOLE> {
 }
 
 const WHOLE: u8 = 0;
-const SLICE: u8 = 1;
+pub(super) const SLICE: u8 = 1;
 const POINTER: u8 = 2;
 
 /// Gives the form of a type however it is spelt: an inherent constant hides that of [`OtherForms`].
@@ -38,6 +39,11 @@ pub struct Probe<T>(PhantomData<T>);
 impl<T> Probe<&[T]> {
     /// An address and a length.
     pub const FORM: u8 = SLICE;
+}
+
+impl<T> Probe<&T> {
+    /// An address.
+    pub const FORM: u8 = POINTER;
 }
 
 impl<T> Probe<*const T> {
@@ -59,18 +65,18 @@ pub trait OtherForms {
 impl<T> OtherForms for Probe<T> {}
 
 macro_rules! passed_as_they_are {
-    ($(impl<T $(: $first:ident + $second:ident)?> $form:ident for $type:ty;)*) => {$(
-        impl<T $(: $first + $second)?> Parameter<$form> for $type {
+    ($(impl<T $(: $first:ident $(+ $second:ident)?)?> $form:ident for $type:ty;)*) => {$(
+        impl<T $(: $first $(+ $second)?)?> Parameter<$form> for $type {
             type First = Self;
             type Second = ();
             type Third = ();
-            const BYTES: usize = {
+            const LAYOUT: Layout = {
                 // rustc crashes on the others.
                 assert!(
                     align_of::<Self>() <= 16,
                     "a kernel's parameter is aligned to at most 16 bytes; pass this one by reference"
                 );
-                size_of::<T>()
+                Layout::new::<T>()
             };
 
             #[inline(always)]
@@ -83,6 +89,7 @@ macro_rules! passed_as_they_are {
 
 passed_as_they_are! {
     impl<T: Copy + Sync> WHOLE for T;
+    impl<T: Sync> POINTER for &T;
     impl<T> POINTER for *const T;
     impl<T> POINTER for *mut T;
 }
@@ -93,56 +100,12 @@ impl<'a, T: Sync> Parameter<SLICE> for &'a [T] {
     type First = &'a [T; 0];
     type Second = usize;
     type Third = ();
-    const BYTES: usize = size_of::<T>();
+    const LAYOUT: Layout = Layout::new::<T>();
 
     #[inline(always)]
     unsafe fn assemble(start: &'a [T; 0], length: usize, (): ()) -> Self {
         // SAFETY: the host passes the address of that many elements.
         unsafe { slice::from_raw_parts(start.as_ptr(), length) }
-    }
-}
-
-/// A kernel as its launcher knows it.
-#[derive(Clone, Copy, Debug)]
-pub struct Signature {
-    /// The name of the entry point.
-    pub name: &'static str,
-    /// The size from `#[block]`.
-    pub block: Option<Dim3>,
-    /// Differs if the PTX was made from other parameters than the launcher was.
-    pub digest: u64,
-}
-
-impl Signature {
-    /// Spaces in `parameters` do not count, because compilers print them differently.
-    pub const fn new(name: &'static str, parameters: &str) -> Self {
-        let mut signature = Self {
-            name,
-            block: None,
-            digest: 0,
-        };
-        let mut text = parameters.as_bytes();
-        while let [byte, rest @ ..] = text {
-            if !byte.is_ascii_whitespace() {
-                signature = signature.with_size(*byte as usize);
-            }
-            text = rest;
-        }
-        signature
-    }
-
-    /// Takes a number into the digest, as FNV-1a takes a byte.
-    pub const fn with_size(mut self, size: usize) -> Self {
-        self.digest = (self.digest ^ size as u64).wrapping_mul(0x100_0000_01b3);
-        self
-    }
-
-    /// Records the size of a block.
-    pub const fn with_block(mut self, size: Dim3) -> Self {
-        self.block = Some(size);
-        self.with_size(size.x as usize)
-            .with_size(size.y as usize)
-            .with_size(size.z as usize)
     }
 }
 
@@ -165,15 +128,14 @@ pub const fn block_size(sides: &[usize]) -> Dim3 {
     }
 }
 
-/// Does on the host back end what the driver does for a GPU.
+/// The driver checks a launch, but nothing else checks a call from another kernel or a test. In the
+/// kernel's own entry point the optimizer removes this.
 #[inline(always)]
 #[track_caller]
 pub fn check_block_size(size: Dim3) {
-    if cfg!(not(devicertl_lowered)) {
-        assert_eq!(
-            thread::block_dim(),
-            size,
-            "the launch has other blocks than the kernel's `#[block]`"
-        );
-    }
+    let Dim3 { x, y, z } = thread::block_dim();
+    assert!(
+        x == size.x && y == size.y && z == size.z,
+        "the launch has other blocks than the kernel's `#[block]`"
+    );
 }

@@ -57,7 +57,7 @@ impl Team {
     /// # Safety
     /// All its threads reach the same collective calls, at the same places in the code and in the
     /// same order. So none returns early, and none calls one under a condition that others fail.
-    /// They also agree on the source of each broadcast.
+    /// They also agree on the source of each broadcast, and on which tile each call is about.
     ///
     /// ```
     /// # use devicertl::{Team, host::Launch};
@@ -98,7 +98,8 @@ impl Team {
         self.0.size()
     }
 
-    /// The caller's warp, under the same check or promise.
+    /// The caller's warp, under the same check or promise. Its collectives need only its own threads,
+    /// so a branch around one may depend on [`warp_index`](Self::warp_index).
     ///
     /// ```
     /// # use devicertl::{Team, host::Launch};
@@ -109,6 +110,19 @@ impl Team {
     #[inline]
     pub fn warp(self) -> Warp {
         Warp::of_team(self.0.warp())
+    }
+
+    /// The position of the caller's warp in the block.
+    ///
+    /// ```
+    /// # use devicertl::{Team, host::Launch};
+    /// # Launch::new(1, 40).run(|| { let team = unsafe { Team::new() };
+    /// assert_eq!(team.warp_index(), team.rank() / 32);
+    /// # });
+    /// ```
+    #[inline]
+    pub fn warp_index(self) -> u32 {
+        agreement::same_in_warp(self.rank() / Native::warp_size())
     }
 
     /// Waits for all threads, and orders memory among them.

@@ -145,12 +145,13 @@ pub fn first() -> bool {
 /// ```
 #[inline]
 pub unsafe fn assume_1d() {
-    for axis in [Axis::Y, Axis::Z] {
-        // SAFETY: the caller's promise.
-        unsafe {
-            assume_size(Native::block_dim(axis), 1, Native::thread_id(axis));
-            assume_size(Native::grid_dim(axis), 1, Native::block_id(axis));
-        }
+    // A loop would be unrolled only after the code that these should simplify.
+    // SAFETY: the caller's promise.
+    unsafe {
+        assume_size(block_dim_y(), 1, thread_idx_y());
+        assume_size(block_dim_z(), 1, thread_idx_z());
+        assume_size(grid_dim_y(), 1, block_idx_y());
+        assume_size(grid_dim_z(), 1, block_idx_z());
     }
 }
 
@@ -170,16 +171,41 @@ pub unsafe fn assume_1d() {
 pub unsafe fn assume_block_dim(size: impl Into<Dim3>) {
     let size = size.into();
     agreement::bound_block(size);
-    for axis in [Axis::X, Axis::Y, Axis::Z] {
-        // SAFETY: the caller's promise.
-        unsafe {
-            assume_size(
-                Native::block_dim(axis),
-                size.along(axis),
-                Native::thread_id(axis),
-            )
-        };
+    // SAFETY: the caller's promise.
+    unsafe {
+        assume_size(block_dim_x(), size.x, thread_idx_x());
+        assume_size(block_dim_y(), size.y, thread_idx_y());
+        assume_size(block_dim_z(), size.z, thread_idx_z());
     }
+}
+
+/// Limits the registers of the kernel that makes this call, so that a multiprocessor holds `BLOCKS`
+/// of its `#[block]`. It is the second number of CUDA's `__launch_bounds__`, and may cause spills.
+///
+/// ```
+/// devicertl::kernel! {
+///     #[block(256)]
+///     fn within_64_registers() { devicertl::thread::fit_blocks::<4>() }
+/// }
+/// ```
+#[inline(always)]
+pub fn fit_blocks<const BLOCKS: u32>() {
+    const { assert!(BLOCKS > 0, "a multiprocessor holds at least one block") };
+    agreement::bound_registers::<BLOCKS>();
+}
+
+/// Lets the kernel that makes this call recurse, which the build otherwise refuses.
+///
+/// # Safety
+/// The deepest chain of calls fits a thread's stack. That has 1024 bytes, unless the host sets
+/// `CU_LIMIT_STACK_SIZE`. A GPU does not check it, and the simulator does.
+///
+/// ```
+/// unsafe { devicertl::thread::assume_stack_suffices() };
+/// ```
+#[inline(always)]
+pub unsafe fn assume_stack_suffices() {
+    agreement::trust_stack();
 }
 
 /// # Safety

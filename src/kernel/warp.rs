@@ -8,6 +8,7 @@ use crate::collective::value::Value;
 use crate::collective::{fold, full_warps, scan};
 pub use crate::gpu::LaneMask;
 use crate::gpu::agreement::{self, Level};
+use crate::gpu::extras::{Extras, Reduction};
 use crate::gpu::{Gpu, Native};
 
 /// A set of lanes, as wide as the back end's warps can be.
@@ -34,6 +35,49 @@ pub fn lane_id() -> u32 {
 pub fn activemask() -> Mask {
     Native::active_lanes()
 }
+
+/// The lanes numbered lower than the caller.
+///
+/// ```
+/// # use devicertl::{host::Launch, warp::{self, LaneMask}};
+/// Launch::new(1, 4).run(|| assert_eq!(warp::lanes_below().count(), warp::lane_id()));
+/// ```
+#[inline]
+pub fn lanes_below() -> Mask {
+    Native::lanes_below()
+}
+
+mod sealed {
+    pub trait Sealed: crate::Plain + Ord {
+        const IS_SIGNED: bool;
+        fn to_word(self) -> u32;
+        fn from_word(word: u32) -> Self;
+    }
+}
+
+/// `u32` or `i32`, which a warp compares or folds in one instruction.
+pub trait Word: sealed::Sealed {}
+
+macro_rules! words {
+    ($($word:ty),*) => {$(
+        impl sealed::Sealed for $word {
+            const IS_SIGNED: bool = <$word>::MIN != 0;
+
+            #[inline(always)]
+            fn to_word(self) -> u32 {
+                u32::from_ne_bytes(self.to_ne_bytes())
+            }
+            #[inline(always)]
+            fn from_word(word: u32) -> Self {
+                Self::from_ne_bytes(word.to_ne_bytes())
+            }
+        }
+
+        impl Word for $word {}
+    )*};
+}
+
+words!(u32, i32);
 
 /// The threads of the caller's warp. The last warp of a block may have fewer than the others.
 ///
@@ -66,7 +110,7 @@ impl Warp {
     }
 
     #[inline(always)]
-    fn all_arrive<T: Plain>(self, operation: &'static str) {
+    pub(super) fn all_arrive<T: Plain>(self, operation: &'static str) {
         if self.is_of_team {
             agreement::all_arrive::<T>(Level::Warp, operation, 0);
         }
@@ -254,6 +298,81 @@ impl Warp {
     #[inline]
     pub fn all(self, vote: bool) -> bool {
         !self.any(!vote)
+    }
+
+    /// The lanes that pass the same `key` as the caller.
+    ///
+    /// ```
+    /// # use devicertl::{Warp, warp::LaneMask, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// assert_eq!(warp.match_any(warp.lane() % 2).bits(), 0b0101 << (warp.lane() % 2));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn match_any<T: Word>(self, key: T) -> Mask {
+        self.all_arrive::<T>("warp's match");
+        // SAFETY: CONVERGENCE: all members, by the promise of the handle's maker.
+        let peers =
+            unsafe { Native::match_any(self.lanes.mask(), key.to_word()) }.unwrap_or_else(|| {
+                // SAFETY: CONVERGENCE: all members again, since they have the same number of passes.
+                let is_alike = |&lane: &u32| unsafe { self.lanes.fetch(key, lane) } == Some(key);
+                Mask::from_bits(
+                    (0..self.size())
+                        .filter(is_alike)
+                        .map(|lane| 1 << lane)
+                        .sum(),
+                )
+            });
+        // SAFETY: the caller is among them. This removes the test of a broadcast from one.
+        unsafe { core::hint::assert_unchecked(peers.bits() != 0) };
+        peers
+    }
+
+    /// The wrapping sum of the lanes' values. From sm_80 on it takes one instruction, as do
+    /// [`min`](Self::min) and [`max`](Self::max).
+    ///
+    /// ```
+    /// # use devicertl::{Warp, host::Launch};
+    /// # Launch::new(1, 4).run(|| { let warp = unsafe { Warp::new() };
+    /// let value = warp.lane() as i32 - 1;
+    /// assert_eq!((warp.sum(value), warp.min(value), warp.max(value)), (2, -1, 2));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn sum<T: Word>(self, value: T) -> T {
+        T::from_word(self.reduce_word(value.to_word(), Reduction::Add, u32::wrapping_add))
+    }
+
+    /// The least of the lanes' values.
+    #[inline]
+    pub fn min<T: Word>(self, value: T) -> T {
+        let how = if T::IS_SIGNED {
+            Reduction::MinSigned
+        } else {
+            Reduction::Min
+        };
+        self.reduce_word(value, how, T::min)
+    }
+
+    /// The greatest of the lanes' values.
+    #[inline]
+    pub fn max<T: Word>(self, value: T) -> T {
+        let how = if T::IS_SIGNED {
+            Reduction::MaxSigned
+        } else {
+            Reduction::Max
+        };
+        self.reduce_word(value, how, T::max)
+    }
+
+    /// `op` does what `how` says.
+    #[inline(always)]
+    fn reduce_word<T: Word>(self, value: T, how: Reduction, op: impl Fn(T, T) -> T) -> T {
+        self.all_arrive::<T>("warp's reduction of words");
+        // SAFETY: CONVERGENCE: all members, by the promise of the handle's maker.
+        let word = unsafe { Native::reduce(self.lanes.mask(), value.to_word(), how) };
+        let word = word.unwrap_or_else(|| self.all_reduce(value, op).to_word());
+        T::from_word(agreement::same_in_warp(word))
     }
 
     /// Folds the lanes' values, and gives the result to lane 0.

@@ -10,9 +10,9 @@ use core::iter::{self, FusedIterator};
 use core::ops::Range;
 
 use crate::atomic::{Atomic, Ordering::Relaxed, Scope};
-use crate::collective::groups::place_in_block;
+use crate::collective::groups::{Lanes, place_in_block};
 use crate::collective::ticket;
-use crate::gpu::{Gpu, Native};
+use crate::gpu::{Gpu, Native, agreement};
 use crate::thread;
 
 /// Refuses what could overflow, which spares the loops a test. No slice is that long.
@@ -39,6 +39,24 @@ impl Strided {
     #[inline]
     pub fn new(next: usize, end: usize, step: usize) -> Self {
         Self { next, end, step }
+    }
+
+    /// The part of `range` that falls to the caller's warp, among those of the launch.
+    #[inline]
+    pub fn over_warps(range: Range<usize>) -> Self {
+        let ((rank, size), grid) = (place_in_block::<Native>(), thread::grid_dim());
+        let warps = size.div_ceil(Native::warp_size()) as usize;
+        let own = agreement::same_in_warp(rank / Native::warp_size()) as usize;
+        let first = thread::block_idx().rank_in(grid) * warps + own;
+        Self::new(range.start + first, range.end, grid.volume() * warps)
+    }
+
+    /// The part of `range` that falls to the caller, among the threads of its warp.
+    #[inline]
+    pub fn over_lanes(range: Range<usize>) -> Self {
+        let (rank, size) = place_in_block::<Native>();
+        let Lanes { lane, count, .. } = Lanes::<Native>::among(size, rank);
+        Self::new(range.start + lane as usize, range.end, count as usize)
     }
 
     /// As [`Iterator::next`], for a loop that makes few passes. If LLVM saw the progression, it would
@@ -107,6 +125,25 @@ pub fn grid_stride(range: Range<usize>) -> impl FusedIterator<Item = usize> {
     Strided::new(start + thread::index(), end, thread::count())
 }
 
+/// As [`grid_stride`], among the threads along x, as CUDA's idiom does. It is shorter where nothing
+/// says that the launch is one-dimensional. In another, each row of threads covers all indices.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, work};
+/// Launch::new((2, 3), 2).run(|| {
+///     if thread::index_1d() == 1 {
+///         assert!(work::grid_stride_x(0..10).eq([1, 5, 9]));
+///     }
+/// });
+/// ```
+#[inline]
+#[track_caller]
+pub fn grid_stride_x(range: Range<usize>) -> impl FusedIterator<Item = usize> {
+    let Range { start, end } = checked(range);
+    let count = thread::grid_dim_x() as usize * thread::block_dim_x() as usize;
+    Strided::new(start + thread::index_1d(), end, count)
+}
+
 /// Deals the indices one by one to the threads of the caller's block. Each block covers them all.
 ///
 /// ```
@@ -122,6 +159,59 @@ pub fn grid_stride(range: Range<usize>) -> impl FusedIterator<Item = usize> {
 pub fn team_stride(range: Range<usize>) -> impl FusedIterator<Item = usize> {
     let (Range { start, end }, (rank, size)) = (checked(range), place_in_block::<Native>());
     Strided::new(start + rank as usize, end, size as usize)
+}
+
+/// Deals the indices one by one to the blocks of the launch. All threads of a block get the same.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, work};
+/// Launch::new(4, 3).run(|| {
+///     if thread::block_idx_x() == 1 {
+///         assert!(work::block_stride(0..10).eq([1, 5, 9]));
+///     }
+/// });
+/// ```
+#[inline]
+#[track_caller]
+pub fn block_stride(range: Range<usize>) -> impl FusedIterator<Item = usize> {
+    let (Range { start, end }, size) = (checked(range), thread::grid_dim());
+    Strided::new(
+        start + thread::block_idx().rank_in(size),
+        end,
+        size.volume(),
+    )
+}
+
+/// Deals the indices one by one to the warps of the launch. All threads of a warp get the same.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, work};
+/// Launch::new(2, 40).run(|| {
+///     if (32..40).contains(&thread::index()) {
+///         assert!(work::warp_stride(0..10).eq([1, 5, 9]));
+///     }
+/// });
+/// ```
+#[inline]
+#[track_caller]
+pub fn warp_stride(range: Range<usize>) -> impl FusedIterator<Item = usize> {
+    Strided::over_warps(checked(range))
+}
+
+/// Deals the indices one by one to the threads of the caller's warp. Each warp covers them all.
+///
+/// ```
+/// # use devicertl::{host::Launch, thread, work};
+/// Launch::new(1, 36).run(|| {
+///     if thread::index() == 33 {
+///         assert!(work::lane_stride(0..10).eq([1, 5, 9]));
+///     }
+/// });
+/// ```
+#[inline]
+#[track_caller]
+pub fn lane_stride(range: Range<usize>) -> impl FusedIterator<Item = usize> {
+    Strided::over_lanes(checked(range))
 }
 
 /// Part `index` of `parts` consecutive parts whose lengths differ by at most one.
@@ -226,4 +316,30 @@ fn ticket(counter: &Atomic<usize>) -> usize {
     let fetch_add = |count| counter.fetch_add(count as usize, Relaxed, Scope::Device) as u64;
     // SAFETY: the active lanes are those that are making this very call.
     unsafe { ticket::claim::<Native, u64>(Native::active_lanes(), fetch_add) as usize }
+}
+
+/// Has the loop whose body makes this call unrolled, as `#pragma unroll` does: completely, if its
+/// number of passes is a constant.
+///
+/// ```
+/// let mut sums = [0; 64];
+/// for i in 1..64 {
+///     devicertl::work::unroll();
+///     sums[i] = sums[i - 1] + i;
+/// }
+/// ```
+#[inline(always)]
+pub fn unroll() {
+    agreement::unroll::<0>();
+}
+
+/// Has the loop whose body makes this call take `FACTOR` passes at a time. 1 keeps it rolled.
+///
+/// ```compile_fail,E0080
+/// devicertl::work::unroll_by::<0>();
+/// ```
+#[inline(always)]
+pub fn unroll_by<const FACTOR: u32>() {
+    const { assert!(FACTOR > 0, "a loop is unrolled by a factor from 1 up") };
+    agreement::unroll::<FACTOR>();
 }

@@ -2,13 +2,14 @@
 
 use core::sync::atomic;
 
-use bytemuck::NoUninit;
-use cudarc::driver::{CudaSlice, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
+use bytemuck::{NoUninit, Pod};
+use cudarc::driver::{CudaSlice, CudaView, CudaViewMut, DevicePtr, DevicePtrMut};
 
+use super::ledger::{Mode, Use};
 use super::{Call, Result};
 use crate::atomic::{Atomic, Number};
 use crate::collective::grid_scan::MAX_THREADS;
-use crate::{Grid, Out, Plain, Rows, Scan, Slot, Total};
+use crate::{Grid, Matrix, Out, Plain, Rows, Scan, Scatter, Slot, Tiles, Total};
 
 const WARP_SIZE: u32 = 32;
 
@@ -19,16 +20,17 @@ const WARP_SIZE: u32 = 32;
 /// | A number, or another `NoUninit` type | The value |
 /// | `&[T]`, `*const T` | `&buffer` |
 /// | `&T`, `&[T; N]` | `&buffer` of exactly that length |
-/// | [`Out<T>`], [`Scan<T>`], `&[Slot<T>]`, `&[Atomic<T>]`, `*mut T` | `&mut buffer` |
+/// | [`Matrix<T>`] | `(&buffer, width)` |
+/// | [`Out<T>`], [`Scan<T>`], [`Scatter<T>`], `&[Slot<T>]`, `&[Atomic<T>]`, `*mut T` | `&mut buffer` |
 /// | [`Total<T>`], `&Slot<T>`, `&Atomic<T>`, and references to arrays of the last two | `&mut buffer` of exactly that length |
-/// | [`Rows<T>`], [`Plane<T>`](crate::Plane) | `(&mut buffer, width)` |
+/// | [`Rows<T>`], [`Plane<T>`](crate::Plane), [`WarpRows<T>`](crate::WarpRows), [`Tiles`] | `(&mut buffer, width)` |
 ///
 /// # Safety
 /// `pass` pushes the words that the entry point makes a valid `P` from.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is no argument for this parameter of the kernel",
     label = "the parameter has the type that `{P}` takes",
-    note = "pass a value as it is, an input as `&buffer`, an output as `&mut buffer`, and rows or a plane as `(&mut buffer, width)`"
+    note = "pass a value as it is, an input as `&buffer`, an output as `&mut buffer`, and a matrix as `(&buffer, width)` or `(&mut buffer, width)`"
 )]
 pub unsafe trait Argument<P> {
     #[doc(hidden)]
@@ -85,7 +87,9 @@ enum Length {
 
 impl<'a> Call<'a> {
     fn push_input<T>(&mut self, buffer: &'a impl DevicePtr<T>, length: Length) -> Result<()> {
-        self.push_address::<T>(self.owns(buffer), buffer.device_ptr(self.stream()))?;
+        let (start, record) = buffer.device_ptr(self.stream());
+        let used = Use::of::<T>(start, buffer.len(), Mode::Read, buffer.stream().clone());
+        self.push_address::<T>(used, record)?;
         self.push_length(buffer.len(), length)
     }
 
@@ -94,13 +98,10 @@ impl<'a> Call<'a> {
         buffer: &'a mut impl DevicePtrMut<T>,
         length: Length,
     ) -> Result<()> {
-        let (actual, is_on_this_gpu) = (buffer.len(), self.owns(buffer));
-        self.push_address::<T>(is_on_this_gpu, buffer.device_ptr_mut(self.stream()))?;
+        let (actual, home) = (buffer.len(), buffer.stream().clone());
+        let (start, record) = buffer.device_ptr_mut(self.stream());
+        self.push_address::<T>(Use::of::<T>(start, actual, Mode::Write, home), record)?;
         self.push_length(actual, length)
-    }
-
-    fn owns<T>(&self, buffer: &impl DeviceSlice<T>) -> bool {
-        buffer.stream().context() == self.stream().context()
     }
 
     fn push_length(&mut self, actual: usize, length: Length) -> Result<()> {
@@ -130,8 +131,8 @@ macro_rules! arguments {
         arguments!(@for $buffer, $rules);
     )*};
     (@for $buffer:ty, {$([$($generics:tt)*] $parameter:ty: |$this:ident, $call:ident| $body:expr;)*}) => {$(
-        // SAFETY: the words are those that the parameter's documentation asks for. An output is
-        // borrowed exclusively, and `cudarc` orders other streams' uses around this one.
+        // SAFETY: the words are those that the parameter's documentation asks for. An output
+        // overlaps no other argument, and the ledger orders other streams' uses around this one.
         unsafe impl<$($generics)*> Argument<fn($parameter)> for $buffer {
             fn pass<'a>(&'a mut self, $call: &mut Call<'a>) -> Result<()> {
                 let $this = self;
@@ -157,6 +158,11 @@ arguments!([&mut CudaSlice<T>, &mut CudaViewMut<'_, T>] {
         call.require_dimensions(1)?;
         call.push_output(*buffer, Length::Passed)
     };
+    [T: Pod] Scatter<'_, T>: |buffer, call| {
+        call.require(u32::try_from(buffer.len()).is_ok(), "fewer than 2³² elements")?;
+        call.require_dimensions(1)?;
+        call.push_output(*buffer, Length::Passed)
+    };
     [T] Total<'_, T>: |buffer, call| {
         call.push_output(*buffer, Length::Exactly(1))?;
         call.require(call.grid.volume() <= i32::MAX as usize, "fewer than 2³¹ blocks")?;
@@ -175,8 +181,18 @@ arguments!([&mut CudaSlice<T>, &mut CudaViewMut<'_, T>] {
 });
 
 arguments!([(&mut CudaSlice<T>, usize), (&mut CudaViewMut<'_, T>, usize)] {
-    [T, const IS_PLANE: bool] Rows<'_, T, IS_PLANE>: |matrix, call| {
+    [T, const IS_PLANE: bool, const IS_BY_WARP: bool] Rows<'_, T, IS_PLANE, IS_BY_WARP>: |matrix, call| {
         call.require_dimensions(if IS_PLANE { 2 } else { 1 })?;
         call.push_output(matrix.0, Length::Rows(matrix.1))
     };
+    [T, const ROWS: usize, const COLUMNS: usize] Tiles<'_, T, ROWS, COLUMNS>: |matrix, call| {
+        let tiles = Tiles::<T, ROWS, COLUMNS>::count_for(matrix.0.len() / matrix.1.max(1), matrix.1);
+        call.require_dimensions(1)?;
+        call.require(tiles <= i32::MAX as usize, "fewer than 2³¹ tiles")?;
+        call.push_output(matrix.0, Length::Rows(matrix.1))
+    };
+});
+
+arguments!([(&CudaSlice<T>, usize), (&CudaView<'_, T>, usize), (&CudaViewMut<'_, T>, usize)] {
+    [T: Copy] Matrix<'_, T>: |matrix, call| call.push_input(matrix.0, Length::Rows(matrix.1));
 });

@@ -9,9 +9,10 @@ use bytemuck::NoUninit;
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::{CudaFunction, CudaStream, DevicePtrMut, SyncOnDrop, result};
 
+use super::ledger::Use;
 use super::{Buffer, Error, Gpu, Result, Size};
 use crate::gpu::Dim3;
-use crate::kernel::parameter::Signature;
+use crate::kernel::signature::Signature;
 
 /// A kernel gets this much shared memory without asking for more.
 const USUAL_SHARED_BYTES: usize = 48 * 1024;
@@ -27,8 +28,11 @@ pub struct Call<'a> {
     /// The parameter whose argument is being passed.
     parameter: &'static str,
     words: Vec<Vec<u8>>,
-    /// Dropped after the launch, each tells other streams that its buffer is in use until here.
-    uses: Vec<SyncOnDrop<'a>>,
+    /// The memory of the arguments so far, and their parameters.
+    uses: Vec<Use>,
+    users: Vec<&'static str>,
+    /// Dropped after the launch, each tells `cudarc`'s own operations that its buffer is in use.
+    records: Vec<SyncOnDrop<'a>>,
     scratches: Vec<Buffer<u64>>,
 }
 
@@ -37,20 +41,22 @@ fn refusal(kernel: &str, reason: impl Display) -> Error {
 }
 
 impl<'a> Call<'a> {
-    /// Finds the kernel and checks the size.
-    pub fn new(gpu: &'a Gpu, signature: Signature, size: Size) -> Result<Self> {
+    /// Finds the kernel whose parameters have the types in the tuple `P`, and checks the size.
+    pub fn new<P>(gpu: &'a Gpu, signature: Signature, size: Size) -> Result<Self> {
         let resolved = size.resolve(signature.block);
         let (grid, block) = resolved.map_err(|reason| refusal(signature.name, reason))?;
         Ok(Self {
             gpu,
             kernel: signature.name,
-            function: gpu.function(signature)?,
+            function: gpu.function::<P>(signature)?,
             grid,
             block,
             dynamic_shared_bytes: size.dynamic_shared_bytes,
             parameter: "",
             words: Vec::new(),
             uses: Vec::new(),
+            users: Vec::new(),
+            records: Vec::new(),
             scratches: Vec::new(),
         })
     }
@@ -98,18 +104,25 @@ impl<'a> Call<'a> {
     }
 
     /// Passes the address of a buffer of `T`.
-    pub(super) fn push_address<T>(
-        &mut self,
-        is_on_this_gpu: bool,
-        (address, used): (u64, SyncOnDrop<'a>),
-    ) -> Result<()> {
-        let alignment = align_of::<T>() as u64;
+    pub(super) fn push_address<T>(&mut self, used: Use, record: SyncOnDrop<'a>) -> Result<()> {
+        let (address, alignment) = (used.addresses.start, align_of::<T>() as u64);
+        let is_on_this_gpu = used.home.context() == self.stream().context();
         self.require(is_on_this_gpu, "a buffer of this GPU's context")?;
         self.require(
             address.is_multiple_of(alignment),
             format_args!("an address that is aligned to {alignment} bytes"),
         )?;
+        // Borrows do not rule this out: `cudarc` gives any number of views of a module's variable.
+        if let Some(other) = self.uses.iter().position(|it| it.conflicts_with(&used)) {
+            let other = self.users[other];
+            self.require(
+                false,
+                format_args!("memory that does not overlap `{other}`"),
+            )?;
+        }
         self.uses.push(used);
+        self.users.push(self.parameter);
+        self.records.push(record);
         // An empty buffer's address may be null, which no reference is.
         self.push(address.max(alignment));
         Ok(())
@@ -140,18 +153,20 @@ impl<'a> Call<'a> {
         }
         let address = |word: &Vec<u8>| word.as_ptr().cast::<c_void>().cast_mut();
         let mut words: Vec<_> = self.words.iter().map(address).collect();
-        // SAFETY: the words are the entry point's parameters, and the driver only reads them.
-        let outcome = unsafe {
-            result::launch_kernel(
-                self.function.cu_function(),
-                (grid.x, grid.y, grid.z),
-                (block.x, block.y, block.z),
-                shared as u32,
-                self.stream().cu_stream(),
-                &mut words,
-            )
-        };
-        outcome.map_err(|error| self.explain(error))
+        self.gpu.submit(&self.uses, || {
+            // SAFETY: the words are the entry point's parameters, and the driver only reads them.
+            let outcome = unsafe {
+                result::launch_kernel(
+                    self.function.cu_function(),
+                    (grid.x, grid.y, grid.z),
+                    (block.x, block.y, block.z),
+                    shared as u32,
+                    self.stream().cu_stream(),
+                    &mut words,
+                )
+            };
+            outcome.map_err(|error| self.explain(error))
+        })
     }
 
     /// The driver's errors for a block that a kernel cannot have do not say so.

@@ -1,5 +1,6 @@
 //! A device with a module of kernels.
 
+use core::any::type_name;
 use std::collections::HashMap;
 use std::format;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,8 +11,10 @@ use cudarc::driver::{
     CudaContext, CudaFunction, CudaModule, CudaStream, DevicePtr, DevicePtrMut, result,
 };
 
+use super::ledger::{Ledger, Mode, Use};
 use super::{Buffer, Error, Result};
-use crate::kernel::parameter::Signature;
+use crate::Constant;
+use crate::kernel::signature::Signature;
 
 /// A stream of a GPU, and the kernels that can be launched in it.
 ///
@@ -20,9 +23,27 @@ use crate::kernel::parameter::Signature;
 #[derive(Clone, Debug)]
 pub struct Gpu {
     stream: Arc<CudaStream>,
+    loaded: Arc<Loaded>,
+    ledger: Arc<Ledger>,
+}
+
+/// A signature's name, digest and types.
+type Key = (&'static str, u64, &'static str);
+
+/// What the forks of a [`Gpu`] share.
+#[derive(Debug)]
+struct Loaded {
+    context: Arc<CudaContext>,
     module: Arc<CudaModule>,
     /// The kernels that have been found to have these signatures.
-    functions: Arc<Mutex<HashMap<(&'static str, u64), CudaFunction>>>,
+    functions: Mutex<HashMap<Key, CudaFunction>>,
+}
+
+/// The driver does not promise to keep a module for the launches that are still in a stream.
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        self.context.record_err(self.context.synchronize());
+    }
 }
 
 impl Gpu {
@@ -39,14 +60,26 @@ impl Gpu {
 
     /// Loads `ptx` in the context of `stream`.
     pub fn new(stream: Arc<CudaStream>, ptx: &str) -> Result<Self> {
+        let context = stream.context().clone();
+        // The ledger knows nothing of what came before.
+        context.synchronize()?;
+        let loaded = Loaded {
+            module: context.load_module(ptx.into())?,
+            context,
+            functions: Mutex::default(),
+        };
         Ok(Self {
-            module: stream.context().load_module(ptx.into())?,
             stream,
-            functions: Arc::default(),
+            loaded: Arc::new(loaded),
+            ledger: Ledger::of_process(),
         })
     }
 
     /// The same kernels in a new stream, which starts after what this one holds now.
+    ///
+    /// Launches and copies in different streams run in the order of their calls if they share memory
+    /// that one of them writes. A buffer's own stream, which made it and will free it, also waits
+    /// for each use in another.
     pub fn fork(&self) -> Result<Self> {
         Ok(Self {
             stream: self.stream.fork()?,
@@ -61,7 +94,7 @@ impl Gpu {
 
     /// The module, for its statics.
     pub fn module(&self) -> &Arc<CudaModule> {
-        &self.module
+        &self.loaded.module
     }
 
     /// Waits for all that is in the stream.
@@ -72,22 +105,41 @@ impl Gpu {
     /// A buffer of `length` zeros.
     pub fn zeros<T: NoUninit + Zeroable>(&self, length: usize) -> Result<Buffer<T>> {
         let bytes = length.saturating_mul(size_of::<T>());
-        // The driver has no empty allocations.
-        let address = self.stream.alloc_zeros::<u8>(bytes.max(1))?.leak();
-        // SAFETY: the allocation has that many elements, and zeros are valid ones.
-        let mut buffer = unsafe { self.stream.upgrade_device_ptr(address, length) };
-        // This tells other streams to wait for the zeros.
-        drop(buffer.device_ptr_mut(&self.stream));
+        // SAFETY: the allocation has that many elements, and the zeros below are valid ones.
+        let mut buffer = unsafe { self.allocate(length, bytes) }?;
+        let (address, record) = buffer.device_ptr_mut(&self.stream);
+        let used = Use::of::<T>(address, length, Mode::Write, self.stream.clone());
+        self.submit(&[used], || {
+            // SAFETY: the buffer has that many bytes.
+            Ok(unsafe { result::memset_d8_async(address, 0, bytes, self.stream.cu_stream()) }?)
+        })?;
+        drop(record);
         Ok(buffer)
+    }
+
+    /// # Safety
+    /// `length` elements have that many `bytes`, and each gets a value before anything reads it.
+    unsafe fn allocate<T>(&self, length: usize, bytes: usize) -> Result<Buffer<T>> {
+        // SAFETY: the caller's promise. The driver has no empty allocations.
+        unsafe {
+            let address = self.stream.alloc::<u8>(bytes.max(1))?.leak();
+            Ok(self.stream.upgrade_device_ptr(address, length))
+        }
+    }
+
+    /// Has `operation` put its work in the stream, ordered with other streams' work by its `uses`.
+    pub(super) fn submit(
+        &self,
+        uses: &[Use],
+        operation: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.ledger.submit(&self.stream, uses, operation)
     }
 
     /// A buffer with a copy of `values`.
     pub fn upload<T: NoUninit>(&self, values: &[T]) -> Result<Buffer<T>> {
         // SAFETY: the copy below gives every element its value before anything can read it.
-        let mut buffer = unsafe {
-            let address = self.stream.alloc::<u8>(size_of_val(values).max(1))?.leak();
-            self.stream.upgrade_device_ptr(address, values.len())
-        };
+        let mut buffer = unsafe { self.allocate(values.len(), size_of_val(values)) }?;
         let (address, _) = buffer.device_ptr_mut(&self.stream);
         // SAFETY: the buffer is as long as `values`, which stays borrowed until the copy is done.
         unsafe { result::memcpy_htod_async(address, values, self.stream.cu_stream()) }?;
@@ -98,46 +150,70 @@ impl Gpu {
     /// The contents of a buffer, once all that is in the stream has finished.
     pub fn download<T: NoUninit>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
         let mut values = Vec::with_capacity(buffer.len());
-        self.stream.context().bind_to_thread()?;
-        let (address, _use) = buffer.device_ptr(&self.stream);
-        // SAFETY: the vector has room for the buffer, whose elements are valid and mean the same here.
-        unsafe {
-            let room = &mut values.spare_capacity_mut()[..buffer.len()];
-            result::memcpy_dtoh_async(room, address, self.stream.cu_stream())?;
-            self.synchronize()?;
-            values.set_len(buffer.len());
-        }
+        let (address, _record) = buffer.device_ptr(&self.stream);
+        let used = Use::of::<T>(address, buffer.len(), Mode::Read, buffer.stream().clone());
+        let room = &mut values.spare_capacity_mut()[..buffer.len()];
+        let submitted = self.submit(&[used], || {
+            // SAFETY: the vector has room for the buffer, and lives until the wait below.
+            Ok(unsafe { result::memcpy_dtoh_async(room, address, self.stream.cu_stream()) }?)
+        });
+        submitted.and(self.synchronize())?;
+        // SAFETY: the buffer's elements are valid, and mean the same here.
+        unsafe { values.set_len(buffer.len()) };
         Ok(values)
     }
 
-    /// The kernel, if the module has it with that signature.
-    pub(super) fn function(&self, signature: Signature) -> Result<CudaFunction> {
-        let Signature { name, digest, .. } = signature;
-        let mut functions = self
-            .functions
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        if let Some(function) = functions.get(&(name, digest)) {
-            return Ok(function.clone());
-        }
+    /// Gives a [`constant!`](crate::constant!) a new value for the launches that follow, in this
+    /// stream and its forks. It waits for all earlier launches, which keep the old one.
+    pub fn set_constant<T: NoUninit + Sync>(
+        &self,
+        constant: &Constant<T>,
+        value: &T,
+    ) -> Result<()> {
+        let signature = constant.signature();
+        self.require_signature::<T>(signature, "constant", "another type")?;
+        let _no_launches = self.ledger.lock();
+        self.loaded.context.synchronize()?;
+        let mut variable = self.module().get_global(signature.name, &self.stream)?;
+        let bytes = bytemuck::bytes_of(value);
+        self.stream.memcpy_htod(bytes, &mut variable)?;
+        self.synchronize()
+    }
+
+    /// Fails unless the module has a `kind` of thing with that signature, and the types `P`.
+    fn require_signature<P>(&self, signature: Signature, kind: &str, other: &str) -> Result<()> {
+        const ADVICE: &str = "build it from the same sources and features as this program";
+        let name = signature.name;
         self.stream.context().bind_to_thread()?;
         let variable = format!("{}{name}", crate::__signature_prefix!());
-        let built = match self.module.get_global(&variable, &self.stream) {
+        let built = match self.module().get_global(&variable, &self.stream) {
             Err(error) if error.0 == cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_FOUND => {
                 return Err(Error::Refused(format!(
-                    "the PTX has no kernel `{name}`; build it from the same sources and features as this program"
+                    "the PTX has no {kind} `{name}`; {ADVICE}"
                 )));
             }
             variable => self.stream.clone_dtoh(&variable?)?,
         };
         self.synchronize()?;
-        if built != digest.to_le_bytes() {
-            return Err(Error::Refused(format!(
-                "the PTX has other parameters or blocks for `{name}`; build it from the same sources and features as this program"
-            )));
+        match built == signature.with_types(type_name::<P>()).digest.to_le_bytes() {
+            true => Ok(()),
+            false => Err(Error::Refused(format!(
+                "the PTX has {other} for `{name}`; {ADVICE}"
+            ))),
         }
-        let function = self.module.load_function(name)?;
-        functions.insert((name, digest), function.clone());
+    }
+
+    /// The kernel, if the module has it with that signature and the parameter types `P`.
+    pub(super) fn function<P>(&self, signature: Signature) -> Result<CudaFunction> {
+        let key = (signature.name, signature.digest, type_name::<P>());
+        let functions = self.loaded.functions.lock();
+        let mut functions = functions.unwrap_or_else(PoisonError::into_inner);
+        if let Some(function) = functions.get(&key) {
+            return Ok(function.clone());
+        }
+        self.require_signature::<P>(signature, "kernel", "other parameters or blocks")?;
+        let function = self.module().load_function(signature.name)?;
+        functions.insert(key, function.clone());
         Ok(function)
     }
 }

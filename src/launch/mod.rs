@@ -84,6 +84,7 @@ mod argument;
 mod call;
 mod error;
 mod gpu;
+mod ledger;
 mod size;
 
 pub use argument::{Argument, Shared};
@@ -119,7 +120,7 @@ macro_rules! __launcher {
                 size: $crate::launch::Size,
                 $(mut $name: impl $crate::launch::Argument<fn($type)>,)*
             ) -> $crate::launch::Result<()> {
-                let mut call = $crate::launch::Call::new(gpu, $signature, size)?;
+                let mut call = $crate::launch::Call::new::<($($type,)*)>(gpu, $signature, size)?;
                 $($crate::launch::Argument::pass(&mut $name, call.parameter(::core::stringify!($name)))?;)*
                 // SAFETY: each argument is of its parameter's kind, and has checked itself.
                 unsafe { call.launch() }

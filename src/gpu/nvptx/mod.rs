@@ -1,6 +1,7 @@
 //! NVIDIA GPUs from sm_70 up.
 
 mod atomic;
+mod extras;
 
 use core::arch::asm;
 use core::ffi::{CStr, c_char};

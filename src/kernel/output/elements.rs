@@ -1,5 +1,6 @@
 //! An array whose elements are dealt to threads.
 
+use core::alloc::Layout;
 use core::hint;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
@@ -103,6 +104,10 @@ unsafe fn element<'a, T>(start: *mut T, index: usize) -> &'a mut T {
     // SAFETY: the caller's promise. Without the hint, an `Option` of the result tests for null.
     unsafe {
         hint::assert_unchecked(!start.add(index).is_null());
+        // rustc gives each field's access only that field's alignment, which keeps them from merging.
+        if align_of::<T>() > align_of::<u32>() {
+            hint::assert_unchecked(start.add(index).is_aligned());
+        }
         &mut *start.add(index)
     }
 }
@@ -132,7 +137,7 @@ impl<T: Plain> Parameter for Out<'_, T> {
     type First = *mut T;
     type Second = usize;
     type Third = ();
-    const BYTES: usize = size_of::<T>();
+    const LAYOUT: Layout = Layout::new::<T>();
 
     #[inline(always)]
     unsafe fn assemble(start: *mut T, length: usize, (): ()) -> Self {

@@ -1,5 +1,6 @@
 //! Outputs for kernels that run on CPU threads.
 
+use core::any::type_name;
 use core::marker::PhantomData;
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
@@ -8,7 +9,7 @@ use std::vec::Vec;
 
 use crate::gpu::{Gpu, Native};
 use crate::kernel::parameter::Parameter;
-use crate::{Grid, Out, Plain, Plane, Rows, Scan, Total, thread};
+use crate::{Grid, Out, Plain, Plane, Rows, Scan, Scatter, Tiles, Total, WarpRows, thread};
 
 /// Lends a slice to the threads of one [`Launch`](crate::host::Launch), as a kernel's output.
 ///
@@ -92,12 +93,42 @@ impl<'a, T: Plain> Output<'a, T> {
         self.matrix("plane", width)
     }
 
+    /// The caller's part of [`WarpRows`] of this width, which divides the length.
     #[track_caller]
-    fn matrix<const IS_PLANE: bool>(
+    pub fn warp_rows(&self, width: usize) -> WarpRows<'_, T> {
+        self.matrix("warp_rows", width)
+    }
+
+    /// The caller's part of [`Tiles`] of a matrix of this width, which divides the length.
+    #[track_caller]
+    pub fn tiles<const ROWS: usize, const COLUMNS: usize>(
         &self,
-        method: &'static str,
         width: usize,
-    ) -> Rows<'_, T, IS_PLANE> {
+    ) -> Tiles<'_, T, ROWS, COLUMNS> {
+        let count = Tiles::<T, ROWS, COLUMNS>::count_for(self.values.len() / width.max(1), width);
+        assert!(
+            count <= i32::MAX as usize,
+            "a matrix has fewer than 2³¹ tiles"
+        );
+        self.matrix(type_name::<Tiles<'_, T, ROWS, COLUMNS>>(), width)
+    }
+
+    /// The caller's way into a [`Scatter`].
+    #[track_caller]
+    pub fn scatter(&self) -> Scatter<'_, T>
+    where
+        T: bytemuck::Pod,
+    {
+        self.lend("scatter", 0, 0);
+        // SAFETY: all threads ask for this, and any mixture of the words that they write is a `T`.
+        unsafe { Parameter::assemble(self.values.cast(), self.values.len(), ()) }
+    }
+
+    #[track_caller]
+    fn matrix<M>(&self, method: &'static str, width: usize) -> M
+    where
+        M: Parameter<First = *mut T, Second = usize, Third = usize>,
+    {
         let length = self.values.len();
         assert!(
             (1..=isize::MAX as usize).contains(&width) && length.is_multiple_of(width),

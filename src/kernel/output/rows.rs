@@ -1,5 +1,6 @@
 //! A matrix whose rows, and their elements, are dealt to threads.
 
+use core::alloc::Layout;
 use core::hint;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
@@ -34,7 +35,7 @@ use crate::{Out, Plain, thread};
 /// assert_eq!(matrix, [0.25, 0.75, 0.5, 0.5]);
 /// ```
 #[derive(Debug)]
-pub struct Rows<'a, T, const IS_PLANE: bool = false> {
+pub struct Rows<'a, T, const IS_PLANE: bool = false, const IS_BY_WARP: bool = false> {
     start: *mut T,
     rows: Strided,
     columns: Strided,
@@ -66,7 +67,32 @@ pub struct Rows<'a, T, const IS_PLANE: bool = false> {
 /// ```
 pub type Plane<'a, T> = Rows<'a, T, true>;
 
-impl<T, const IS_PLANE: bool> Rows<'_, T, IS_PLANE> {
+/// As [`Rows`], with a warp for each row. Rows are dealt as by
+/// [`warp_stride`](crate::work::warp_stride), and their elements as by
+/// [`lane_stride`](crate::work::lane_stride).
+///
+/// ```
+/// use devicertl::host::{Launch, Output};
+/// use devicertl::{Team, WarpRows, kernel};
+///
+/// kernel! {
+///     fn subtract_least(matrix: WarpRows<u32>) {
+///         for (_, mut row) in matrix {
+///             let least = row.iter_mut().fold(u32::MAX, |least, (_, x)| least.min(*x));
+///             let least = Team::current().warp().min(least);
+///             row.for_each(|(_, x)| *x -= least);
+///         }
+///     }
+/// }
+///
+/// let mut matrix = [1, 3, 9, 5, 2, 2];
+/// let output = Output::new(&mut matrix);
+/// Launch::new(1, 64).run(|| subtract_least(output.warp_rows(2)));
+/// assert_eq!(matrix, [0, 2, 4, 0, 0, 0]);
+/// ```
+pub type WarpRows<'a, T> = Rows<'a, T, false, true>;
+
+impl<T, const IS_PLANE: bool, const IS_BY_WARP: bool> Rows<'_, T, IS_PLANE, IS_BY_WARP> {
     /// The length of a row.
     #[inline]
     pub fn width(&self) -> usize {
@@ -81,7 +107,7 @@ impl<T, const IS_PLANE: bool> Rows<'_, T, IS_PLANE> {
 
     /// The same rows, for a pass that leaves them to a later one.
     #[inline]
-    pub fn iter_mut(&mut self) -> Rows<'_, T, IS_PLANE> {
+    pub fn iter_mut(&mut self) -> Rows<'_, T, IS_PLANE, IS_BY_WARP> {
         Rows {
             rows: self.rows.clone(),
             columns: self.columns.clone(),
@@ -90,7 +116,9 @@ impl<T, const IS_PLANE: bool> Rows<'_, T, IS_PLANE> {
     }
 }
 
-impl<'a, T, const IS_PLANE: bool> Iterator for Rows<'a, T, IS_PLANE> {
+impl<'a, T, const IS_PLANE: bool, const IS_BY_WARP: bool> Iterator
+    for Rows<'a, T, IS_PLANE, IS_BY_WARP>
+{
     type Item = (usize, Out<'a, T>);
 
     #[inline]
@@ -103,13 +131,18 @@ impl<'a, T, const IS_PLANE: bool> Iterator for Rows<'a, T, IS_PLANE> {
     }
 }
 
-impl<T, const IS_PLANE: bool> FusedIterator for Rows<'_, T, IS_PLANE> {}
+impl<T, const IS_PLANE: bool, const IS_BY_WARP: bool> FusedIterator
+    for Rows<'_, T, IS_PLANE, IS_BY_WARP>
+{
+}
 
-impl<T: Plain, const IS_PLANE: bool> Parameter for Rows<'_, T, IS_PLANE> {
+impl<T: Plain, const IS_PLANE: bool, const IS_BY_WARP: bool> Parameter
+    for Rows<'_, T, IS_PLANE, IS_BY_WARP>
+{
     type First = *mut T;
     type Second = usize;
     type Third = usize;
-    const BYTES: usize = size_of::<T>();
+    const LAYOUT: Layout = Layout::new::<T>();
 
     #[inline(always)]
     unsafe fn assemble(start: *mut T, height: usize, width: usize) -> Self {
@@ -125,10 +158,16 @@ impl<T: Plain, const IS_PLANE: bool> Parameter for Rows<'_, T, IS_PLANE> {
         } else {
             // SAFETY: the caller's promise.
             unsafe { thread::assume_1d() };
-            (
-                Strided::new(thread::block_idx_x() as usize, height, grid.x as usize),
-                Strided::new(thread::thread_idx_x() as usize, width, block.x as usize),
-            )
+            match IS_BY_WARP {
+                true => (
+                    Strided::over_warps(0..height),
+                    Strided::over_lanes(0..width),
+                ),
+                false => (
+                    Strided::new(thread::block_idx_x() as usize, height, grid.x as usize),
+                    Strided::new(thread::thread_idx_x() as usize, width, block.x as usize),
+                ),
+            }
         };
         Self {
             start,

@@ -1,5 +1,6 @@
 //! One value that the whole launch computes.
 
+use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::slice;
 
@@ -62,7 +63,7 @@ impl<T: Plain> Parameter for Total<'_, T> {
     type First = *mut T;
     type Second = *const Slot<u64>;
     type Third = ();
-    const BYTES: usize = size_of::<T>();
+    const LAYOUT: Layout = Layout::new::<T>();
 
     #[inline(always)]
     unsafe fn assemble(result: *mut T, scratch: *const Slot<u64>, (): ()) -> Self {

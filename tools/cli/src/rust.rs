@@ -66,9 +66,11 @@ fn checked_ptx(kernels: &Kernels, arch: Option<&str>, scratch: &Path) -> Result<
         .and_then(compute_capability)
         .unwrap_or_default()
         .max(OLDEST_ASSEMBLED);
+    // PTX for `sm_90a` assembles for nothing else.
+    let suffix = arch.filter(|arch| arch.ends_with('a')).map_or("", |_| "a");
     let mut ptxas = Command::new(Cuda::find()?.root().join("bin/ptxas"));
     ptxas
-        .args([&format!("-arch=sm_{sm}"), name])
+        .args([&format!("-arch=sm_{sm}{suffix}"), name])
         .current_dir(scratch);
     let result = step("assembling them", || {
         ptxas.output().context("cannot run ptxas")

@@ -65,6 +65,11 @@ impl<'m> Function<'m> {
         self.attribute(WHOLE, flag).is_some()
     }
 
+    /// Whether the parameter at `index` has that attribute of LLVM's own.
+    pub fn parameter_has(self, index: usize, flag: &str) -> bool {
+        self.attribute(index as u32 + 1, flag).is_some()
+    }
+
     /// The value of its attribute `"key"`.
     pub fn text(self, key: &str) -> Option<String> {
         let (key, length) = (key.as_ptr().cast(), key.len() as u32);

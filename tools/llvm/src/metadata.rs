@@ -111,6 +111,17 @@ impl Instruction<'_> {
         }
     }
 
+    /// Gives the loop that this branch closes a property with a value, such as `llvm.loop.unroll.count`.
+    pub fn add_loop_setting(self, name: &str, value: Value<'_>) {
+        let value = llvm!(LLVMValueAsMetadata(value.raw));
+        let mut properties = self.loop_properties();
+        properties.push(node(
+            self.context(),
+            &mut [text(self.context(), name), value],
+        ));
+        self.set_loop_properties(properties);
+    }
+
     /// Gives the loop that this branch closes a property such as `llvm.loop.unroll.disable`.
     pub fn add_loop_property(self, name: &str) {
         let mut properties = self.loop_properties();

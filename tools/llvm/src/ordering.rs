@@ -30,11 +30,14 @@ impl Function<'_> {
 impl Instruction<'_> {
     /// Whether this atomic access orders no other.
     pub fn is_relaxed(self) -> bool {
-        let ordering = match self.opcode() {
-            Opcode::LLVMAtomicCmpXchg => llvm!(LLVMGetCmpXchgSuccessOrdering(self.raw)),
-            _ => llvm!(LLVMGetOrdering(self.raw)),
+        let orderings = match self.opcode() {
+            Opcode::LLVMAtomicCmpXchg => [
+                llvm!(LLVMGetCmpXchgSuccessOrdering(self.raw)),
+                llvm!(LLVMGetCmpXchgFailureOrdering(self.raw)),
+            ],
+            _ => [llvm!(LLVMGetOrdering(self.raw)); 2],
         };
-        !matches!(ordering, Acquire | Release | AcquireRelease | Sequential)
+        !(orderings.iter()).any(|it| matches!(it, Acquire | Release | AcquireRelease | Sequential))
     }
 
     /// Makes this plain load or store an atomic one that orders nothing.

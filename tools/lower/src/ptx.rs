@@ -5,23 +5,29 @@ use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 
-/// The chips that the pinned LLVM knows, from sm_70 up, each with a PTX version that has it. Before
-/// 7.3, a function cannot grow its stack frame.
-const ARCHITECTURES: [(&str, u32); 14] = [
+/// The chips that the pinned LLVM knows, from sm_70 up, each with a PTX version that has its
+/// instructions. Before 7.3, a function cannot grow its stack frame. Most of sm_90's came with 8.0.
+const ARCHITECTURES: [(&str, u32); 20] = [
     ("sm_70", 73),
     ("sm_72", 73),
     ("sm_75", 73),
-    ("sm_80", 73),
-    ("sm_86", 73),
-    ("sm_87", 74),
+    ("sm_80", 78),
+    ("sm_86", 78),
+    ("sm_87", 78),
     ("sm_88", 90),
     ("sm_89", 78),
-    ("sm_90", 78),
+    ("sm_90", 80),
+    ("sm_90a", 80),
     ("sm_100", 86),
+    ("sm_100a", 86),
     ("sm_103", 88),
+    ("sm_103a", 88),
     ("sm_110", 90),
+    ("sm_110a", 90),
     ("sm_120", 87),
+    ("sm_120a", 87),
     ("sm_121", 88),
+    ("sm_121a", 88),
 ];
 
 /// LLVM's feature, such as `+ptx78`, for an old version of PTX that has `arch`.

@@ -100,6 +100,16 @@ fn what_a_gpu_cannot_run_is_refused_by_name() {
 }
 
 #[test]
+fn recursion_is_refused_unless_it_is_promised_or_goes_away() {
+    assert_faults("recursive");
+}
+
+#[test]
+fn a_tile_that_may_be_made_twice_is_refused() {
+    assert_faults("repeated");
+}
+
+#[test]
 fn plain_rust_becomes_the_right_instructions() {
     let ptx = sample("instructions").arch("sm_90").compile().unwrap();
     for (label, is_wanted) in [("HAS", true), ("LACKS", false)] {
@@ -163,9 +173,12 @@ fn the_architecture_and_the_features_are_the_chosen_ones() {
     let kernels = kernels("options", &source);
     assert_refused(&kernels, "the crate has no kernel");
     let kernels = kernels.feature("extra");
-    for (arch, entries) in [("sm_70", 1), ("sm_90", 2)] {
+    for (arch, version, entries) in [("sm_70", "7.3", 1), ("sm_90", "8.0", 2)] {
         let ptx = kernels.clone().arch(arch).compile().unwrap();
-        assert!(ptx.contains(&format!(".target {arch}")), "{ptx}");
+        assert!(
+            ptx.contains(&format!(".version {version}\n.target {arch}")),
+            "{ptx}"
+        );
         assert_eq!(ptx.matches(".entry").count(), entries, "{ptx}");
     }
     assert_refused(

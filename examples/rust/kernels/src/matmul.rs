@@ -1,46 +1,46 @@
-//! A matrix product in which each block stages square tiles of both factors in shared memory.
+//! A matrix product in which each block stages tiles of both factors in shared memory, and each
+//! thread keeps 4 × 4 sums in registers.
 
 use devicertl::math::Float;
-use devicertl::thread::Dim2;
-use devicertl::{Slot, Team, kernel, shared, thread};
+use devicertl::tile::{Padded, Tile};
+use devicertl::{Matrix, Team, Tiles, kernel, thread, work};
 
-/// The side of a tile, and of a block.
-pub const TILE: usize = 16;
-
-shared! {
-    static TILE_OF_A: [[f32; TILE]; TILE];
-    static TILE_OF_B: [[f32; TILE]; TILE];
-}
+/// The side of a tile of the product.
+pub const TILE: usize = 64;
+/// How many terms of each sum a step adds.
+const DEPTH: usize = 16;
+/// The side of a thread's part of a tile.
+const PATCH: usize = 4;
 
 kernel! {
-    /// Sets the part of `c` that the grid covers to `a` times `b`. They are row-major, and `a` is `rows` × `inner`.
-    ///
-    /// # Safety
-    /// The grid is a plane, and nothing else uses `c`.
-    #[block(TILE, TILE)]
-    pub unsafe fn matmul(a: &[f32], b: &[f32], c: &[Slot<f32>], rows: usize, inner: usize, columns: usize) {
-        // Threads outside `c` stay for every barrier.
+    /// Sets `c` to `a` times `b`.
+    #[block(256)]
+    pub fn matmul(a: Matrix<f32>, b: Matrix<f32>, c: Tiles<f32, TILE, TILE>) {
+        thread::fit_blocks::<4>();
         let team = Team::current();
-        let (x, y) = (thread::thread_idx_x() as usize, thread::thread_idx_y() as usize);
-        let Dim2 { x: column, y: row } = thread::index_2d();
-        let mut sum = 0.0;
-        for k in (0..inner).step_by(TILE) {
-            let from_a = if row < rows && k + x < inner { a[row * inner + k + x] } else { 0.0 };
-            let from_b = if k + y < inner && column < columns { b[(k + y) * columns + column] } else { 0.0 };
-            // SAFETY: each thread writes its own elements, and barriers keep writes and reads apart.
-            unsafe {
-                TILE_OF_A[y][x].write(from_a);
-                TILE_OF_B[y][x].write(from_b);
-                team.sync();
-                for j in 0..TILE {
-                    sum = Float::mul_add(TILE_OF_A[y][j].read(), TILE_OF_B[j][x].read(), sum);
+        // The left tile is transposed, so that a thread's elements are neighbours in both.
+        let mut tile_of_a = Tile::<Padded<f32, DEPTH, TILE, 4>>::new(team);
+        let mut tile_of_b = Tile::<[[f32; TILE]; DEPTH]>::new(team);
+        for tile in c {
+            let (top, left) = (tile.row(), tile.column());
+            let patch = tile.patch::<PATCH, PATCH>(team);
+            let mut sums = [[0.0; PATCH]; PATCH];
+            for first in (0..a.width()).step_by(DEPTH) {
+                let (from_a, from_b) = team.publish((
+                    tile_of_a.fill_by_columns(|k, y| a.get(top + y, first + k).unwrap_or(0.0)),
+                    tile_of_b.fill_by_rows(|k, x| b.get(first + k, left + x).unwrap_or(0.0)),
+                ));
+                for k in 0..DEPTH {
+                    work::unroll();
+                    for (y, row) in sums.iter_mut().enumerate() {
+                        for (x, sum) in row.iter_mut().enumerate() {
+                            *sum = Float::mul_add(from_a[k][patch.row() + y], from_b[k][patch.column() + x], *sum);
+                        }
+                    }
                 }
-                team.sync();
+                (tile_of_a, tile_of_b) = team.reclaim((from_a, from_b));
             }
-        }
-        if row < rows && column < columns {
-            // SAFETY: each element goes to one thread.
-            unsafe { c[row * columns + column].write(sum) };
+            patch.for_each(|y, x, element| *element = sums[y][x]);
         }
     }
 }

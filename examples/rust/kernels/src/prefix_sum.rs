@@ -9,3 +9,10 @@ kernel! {
         output.inclusive(|i| input[i], u64::wrapping_add);
     }
 }
+
+kernel! {
+    /// Sets each start to the sum of the counts before it.
+    pub fn offsets(counts: &[u32], starts: Scan<u32>) {
+        starts.exclusive(0, |i| counts[i], |a, b| a + b);
+    }
+}

@@ -1,7 +1,7 @@
 //! A histogram of bytes.
 
 use devicertl::launch::{Result, Size};
-use example_kernels::histogram::{BINS, histogram};
+use example_kernels::histogram::{BINS, shared_histogram};
 
 fn main() -> Result<()> {
     let n = 100_003usize;
@@ -9,7 +9,7 @@ fn main() -> Result<()> {
 
     let gpu = rust_examples::open()?;
     let mut bins = gpu.zeros(BINS)?;
-    histogram::launch(&gpu, Size::new(40, 192), &gpu.upload(&bytes)?, &mut bins)?;
+    shared_histogram::launch(&gpu, Size::blocks(40), &gpu.upload(&bytes)?, &mut bins)?;
 
     let mut expected = [0; BINS];
     bytes

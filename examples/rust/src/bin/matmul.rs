@@ -2,31 +2,24 @@
 
 use devicertl::launch::{Result, Size};
 use example_kernels::matmul::matmul;
+use rust_examples::{numbers, product};
 
 fn main() -> Result<()> {
-    let (rows, inner, columns) = (70usize, 50usize, 90usize);
-    let a: Vec<f32> = (0..rows * inner).map(|i| (i % 11) as f32 - 5.0).collect();
-    let b: Vec<f32> = (0..inner * columns)
-        .map(|i| (i % 13) as f32 - 6.0)
-        .collect();
+    let (rows, inner, columns) = (70, 50, 90);
+    let (a, b) = (numbers(rows * inner), numbers(inner * columns));
 
     let gpu = rust_examples::open()?;
     let (device_a, device_b) = (gpu.upload(&a)?, gpu.upload(&b)?);
-    let (size, mut c) = (Size::covering_2d(columns, rows), gpu.zeros(rows * columns)?);
-    // SAFETY: the grid is a plane.
-    unsafe {
-        matmul::launch(
-            &gpu, size, &device_a, &device_b, &mut c, rows, inner, columns,
-        )
-    }?;
+    let (size, mut c) = (Size::blocks(3), gpu.zeros(rows * columns)?);
+    matmul::launch(
+        &gpu,
+        size,
+        (&device_a, inner),
+        (&device_b, columns),
+        (&mut c, columns),
+    )?;
 
-    for (at, computed) in gpu.download(&c)?.into_iter().enumerate() {
-        let (row, column) = (at / columns, at % columns);
-        let expected: f32 = (0..inner)
-            .map(|k| a[row * inner + k] * b[k * columns + column])
-            .sum();
-        assert_eq!(computed, expected);
-    }
+    assert_eq!(gpu.download(&c)?, product(&a, &b, inner));
     println!("multiplied {rows} x {inner} by {inner} x {columns}");
     Ok(())
 }

@@ -54,6 +54,8 @@ kernel! {
     /// # Safety
     /// Nothing else uses `results`.
     pub unsafe fn language(inputs: &[f64], results: &[Slot<[u128; RESULTS]>]) {
+        // SAFETY: `fibonacci` is at most six calls deep.
+        unsafe { devicertl::thread::assume_stack_suffices() };
         for i in work::grid_stride(0..inputs.len()) {
             // SAFETY: each index goes to one thread.
             unsafe { results[i].write(evaluate(inputs[i])) };

@@ -17,8 +17,12 @@ pub mod memory;
 pub mod outputs;
 #[cfg(any(feature = "api", not(feature = "part")))]
 pub mod reports;
+#[cfg(any(feature = "safety", not(feature = "part")))]
+pub mod safety;
 #[cfg(any(feature = "api", not(feature = "part")))]
 pub mod sharing;
+#[cfg(any(feature = "tiles", not(feature = "part")))]
+pub mod tiles;
 
 devicertl::panic_handler!();
 

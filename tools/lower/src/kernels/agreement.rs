@@ -12,17 +12,29 @@ use rustc_hash::FxHashSet;
 
 use super::divergence::{Among, Divergence};
 use super::flow::Flow;
+use super::loads;
 use super::lowering::{Places, dependents};
 use crate::error::{Error, Result};
 use crate::rewrite;
 
 const DEMAND: &str = "devicertl_demand_proof";
+const WARP_ARRIVES: &str = "devicertl_warp_arrives";
 const BLOCK_ARRIVES: &str = "devicertl_block_arrives";
 const GRID_ARRIVES: &str = "devicertl_grid_arrives";
 const BLOCK_SIZE: &str = "devicertl_block_size";
-const MARKERS: [&str; 4] = [DEMAND, BLOCK_ARRIVES, GRID_ARRIVES, BLOCK_SIZE];
+const RESIDENT_BLOCKS: &str = "devicertl_resident_blocks";
+/// Gives back its argument.
+pub(super) const SAME_IN_WARP: &str = "devicertl_same_in_warp";
+const MARKERS: [&str; 5] = [
+    DEMAND,
+    WARP_ARRIVES,
+    BLOCK_ARRIVES,
+    GRID_ARRIVES,
+    BLOCK_SIZE,
+];
 
 pub(super) fn settle(module: &Module<'_>, places: Places<'_>) -> Result<()> {
+    bound_registers(module);
     let (flat, demanding) = flattened(module)?;
     let mut faults = Vec::new();
     for function in flat
@@ -33,14 +45,16 @@ pub(super) fn settle(module: &Module<'_>, places: Places<'_>) -> Result<()> {
         let flow = Flow::of(function, |block| {
             block.instructions().any(|each| marker(*each).is_some())
         });
+        let size = block_size(function, &flow);
         if demanding.contains(&function.name()) {
-            faults.extend(unproven(&flat, function, &flow, places));
+            let width = size.map(|[x, ..]| x);
+            faults.extend(unproven(&flat, function, &flow, width, places));
         }
         let original = module
             .function(&function.name())
             .filter(|each| each.is_kernel());
-        if let Some((kernel, size)) = original.zip(block_size(function, &flow)) {
-            kernel.add(Attribute::Text("nvvm.reqntid", &size));
+        if let Some((kernel, [x, y, z])) = original.zip(size) {
+            kernel.add(Attribute::Text("nvvm.reqntid", &format!("{x},{y},{z}")));
         }
     }
     faults.dedup();
@@ -55,7 +69,31 @@ pub(super) fn settle(module: &Module<'_>, places: Places<'_>) -> Result<()> {
             .into_iter()
             .for_each(|call| call.erase());
     }
+    for call in markers(module, &[SAME_IN_WARP])
+        .into_iter()
+        .flat_map(Function::call_sites)
+    {
+        call.replace_with(call.operand(0));
+    }
     Ok(())
+}
+
+/// Gives each kernel the most resident blocks that any of its code asks for.
+fn bound_registers(module: &Module<'_>) {
+    let marker = module.function(RESIDENT_BLOCKS);
+    let mut calls = Vec::from_iter(marker.into_iter().flat_map(Function::call_sites));
+    calls.sort_by_key(|call| call.operand(0).as_integer());
+    for call in calls {
+        let blocks = call.operand(0).as_integer().expect("it is a constant");
+        let callers = dependents([call.function().value()]).into_iter();
+        for kernel in callers
+            .filter_map(Value::as_function)
+            .filter(|it| it.is_kernel())
+        {
+            kernel.add(Attribute::Text("nvvm.minctasm", &blocks.to_string()));
+        }
+        call.erase();
+    }
 }
 
 fn markers<'m>(module: &'m Module<'_>, names: &[&str]) -> Vec<Function<'m>> {
@@ -80,13 +118,14 @@ fn marker(value: Value<'_>) -> Option<(&'static str, Call<'_>)> {
 /// registers, and the names of those that demand a proof.
 fn flattened<'c>(module: &Module<'c>) -> Result<(Module<'c>, FxHashSet<String>)> {
     let mut flat = module.clone();
+    loads::forget_own_fences(&flat);
     let demanding = leading_to(&flat, &[DEMAND])
         .into_iter()
         .map(Value::name)
         .collect();
     let (examined, claiming) = (
         leading_to(&flat, &[DEMAND, BLOCK_SIZE]),
-        leading_to(&flat, &MARKERS),
+        leading_to(&flat, &[&MARKERS[..], &[SAME_IN_WARP]].concat()),
     );
     for function in flat
         .functions()
@@ -97,8 +136,9 @@ fn flattened<'c>(module: &Module<'c>) -> Result<(Module<'c>, FxHashSet<String>)>
             function.set_linkage(Linkage::Internal);
         }
     }
+    // A closure that stayed a call would hide the variables that it captures.
     rewrite::force_inlining(&flat, |each| {
-        each.is_defined() && claiming.contains(&each.value())
+        each.is_defined() && (claiming.contains(&each.value()) || each.has("inlinehint"))
     });
     for marker in markers(&flat, &MARKERS) {
         // Equal calls in the two arms of a branch are two barriers.
@@ -117,6 +157,7 @@ fn unproven<'m>(
     module: &'m Module<'_>,
     kernel: Function<'m>,
     flow: &Flow<'m>,
+    block_width: Option<i64>,
     places: Places<'_>,
 ) -> Vec<String> {
     let name = kernel.name();
@@ -125,13 +166,15 @@ fn unproven<'m>(
             "`{name}` is no kernel, so it is not known which threads call it"
         )];
     }
-    let claiming = leading_to(module, &[DEMAND, BLOCK_ARRIVES, GRID_ARRIVES]);
-    let within = [Among::Block, Among::Grid].map(|among| Divergence::of(kernel, flow, among));
+    let claiming = leading_to(module, &[DEMAND, WARP_ARRIVES, BLOCK_ARRIVES, GRID_ARRIVES]);
+    let [in_warp, in_block, in_grid] = [Among::Warp, Among::Block, Among::Grid]
+        .map(|among| Divergence::of(kernel, flow, among, block_width));
     let fault = |instruction: devicertl_llvm::Instruction<'m>| {
         let at = || format!("{}: in `{name}`", places.of(instruction));
         let (threads, divergence, call) = match marker(*instruction) {
-            Some((BLOCK_ARRIVES, call)) => ("threads of a block", &within[0], call),
-            Some((GRID_ARRIVES, call)) => ("threads of the launch", &within[1], call),
+            Some((WARP_ARRIVES, call)) => ("threads of a warp", &in_warp, call),
+            Some((BLOCK_ARRIVES, call)) => ("threads of a block", &in_block, call),
+            Some((GRID_ARRIVES, call)) => ("threads of the launch", &in_grid, call),
             Some(_) => return None,
             None => {
                 let parts =
@@ -156,7 +199,7 @@ fn unproven<'m>(
             )),
             None => divergence.varies(call.arguments()[0]).then(|| {
                 format!(
-                    "{}, the {threads} may name different sources or outputs",
+                    "{}, the {threads} may name different sources, outputs or tiles",
                     at()
                 )
             }),
@@ -165,8 +208,8 @@ fn unproven<'m>(
     kernel.instructions().filter_map(fault).collect()
 }
 
-/// The size that `kernel` assumes on all its paths, as `x,y,z`.
-fn block_size<'m>(kernel: Function<'m>, flow: &Flow<'m>) -> Option<String> {
+/// The size that `kernel` assumes on all its paths.
+fn block_size<'m>(kernel: Function<'m>, flow: &Flow<'m>) -> Option<[i64; 3]> {
     let always_run = iter::successors(Some(kernel.entry()), |&block| flow.join(block));
     let claims = always_run
         .flat_map(|block| block.instructions())
@@ -174,10 +217,7 @@ fn block_size<'m>(kernel: Function<'m>, flow: &Flow<'m>) -> Option<String> {
     claims
         .filter(|(name, _)| *name == BLOCK_SIZE)
         .find_map(|(_, call)| {
-            let sides = call
-                .arguments()
-                .into_iter()
-                .map(|side| Some(side.as_integer()?.to_string()));
-            Some(sides.collect::<Option<Vec<_>>>()?.join(","))
+            let side = |axis| call.operand(axis).as_integer();
+            Some([side(0)?, side(1)?, side(2)?])
         })
 }

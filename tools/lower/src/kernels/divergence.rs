@@ -1,16 +1,21 @@
-//! Finds the values that may differ between the threads of a block or a grid, and the code that only
-//! some of them may reach.
+//! Finds the values that may differ between the threads of a warp, a block or a grid, and the code
+//! that only some of them may reach.
 
 use std::collections::HashMap;
 
 use devicertl_llvm::{Block, Call, Callee, Function, Instruction, Opcode, Value, closure};
 use rustc_hash::FxHashSet;
 
+use super::agreement::SAME_IN_WARP;
 use super::flow::Flow;
+use super::loads::Loads;
+use super::loops::UNROLL;
+use super::warps::Warps;
 
 /// The threads that are compared.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Among {
+    Warp,
     Block,
     Grid,
 }
@@ -20,19 +25,48 @@ pub(super) struct Divergence<'m> {
     values: FxHashSet<Value<'m>>,
     /// For each block that only some threads may reach, the branch at which they part.
     branches: HashMap<Block<'m>, Instruction<'m>>,
+    /// Only among a warp.
+    warps: Option<Warps<'m>>,
 }
 
 impl<'m> Divergence<'m> {
-    pub fn of(kernel: Function<'m>, flow: &Flow<'m>, among: Among) -> Self {
+    /// `block_width` is the first side of the kernel's `#[block]`.
+    pub fn of(
+        kernel: Function<'m>,
+        flow: &Flow<'m>,
+        among: Among,
+        block_width: Option<i64>,
+    ) -> Self {
         let (mut values, mut branches) = (FxHashSet::default(), HashMap::new());
-        let sources = kernel.instructions().filter(|&each| is_source(each, among));
+        let warps = (among == Among::Warp).then(|| Warps::of(kernel, block_width));
+        let loads = Loads::of(kernel);
+        let sources = kernel.instructions().filter(|&each| match &warps {
+            Some(warps) if warps.exposes_lane(each) => true,
+            Some(warps) if warps.keeps_equality(each) => false,
+            _ => is_source(each, among, loads),
+        });
         let mut waiting = Vec::from_iter(sources);
         while let Some(instruction) = waiting.pop() {
             if is_vote(instruction, among) || !values.insert(instruction.value()) {
                 continue;
             }
-            let users = instruction.users().into_iter();
-            waiting.extend(users.filter_map(Value::as_instruction));
+            let is_affected = |user: &Instruction<'m>| {
+                let mut uses = user
+                    .operands()
+                    .enumerate()
+                    .filter(|it| it.1 == *instruction);
+                (warps.as_ref()).is_none_or(|warps| uses.any(|it| warps.depends_on(*user, it.0)))
+            };
+            let users = match instruction.opcode() {
+                Opcode::LLVMAlloca => users_of_contents(*instruction),
+                _ => instruction.users(),
+            };
+            waiting.extend(
+                users
+                    .into_iter()
+                    .filter_map(Value::as_instruction)
+                    .filter(is_affected),
+            );
             // All that is read from a local variable varies, once anything written to it does.
             waiting.extend(written_by(instruction).and_then(local_at));
             let block = instruction.block();
@@ -49,12 +83,20 @@ impl<'m> Divergence<'m> {
                 waiting.extend(flow.join(block).into_iter().flat_map(Block::phis));
             }
         }
-        Self { values, branches }
+        Self {
+            values,
+            branches,
+            warps,
+        }
     }
 
     /// Whether threads may have different values of `value`.
     pub fn varies(&self, value: Value<'m>) -> bool {
         self.values.contains(&value)
+            || self
+                .warps
+                .as_ref()
+                .is_some_and(|it| it.is_lane_index(value))
     }
 
     /// The branch that may keep some threads from `block`.
@@ -84,6 +126,28 @@ fn local_at(address: Value<'_>) -> Option<Instruction<'_>> {
     }
 }
 
+/// What can depend on the contents of a local variable. A loop over its elements does not, since
+/// the positions in it are the same for all threads.
+fn users_of_contents<'m>(local: Value<'m>) -> Vec<Value<'m>> {
+    let only_moves = |user: &Value<'_>| {
+        use Opcode::{LLVMGetElementPtr, LLVMPHI, LLVMSelect};
+        matches!(
+            user.operation(),
+            Some(LLVMGetElementPtr | LLVMPHI | LLVMSelect)
+        )
+    };
+    let addresses = closure([local], |address| {
+        Vec::from_iter(address.users().into_iter().filter(only_moves))
+    });
+    let compares_positions = |user: &Value<'m>| {
+        let is_own = |side: Value<'m>| side.is_zero() || addresses.contains(&side);
+        user.operation() == Some(Opcode::LLVMICmp) && user.operands().all(is_own)
+    };
+    let mut users = Vec::from_iter(addresses.iter().flat_map(|address| address.users()));
+    users.retain(|user| !only_moves(user) && !compares_positions(user));
+    users
+}
+
 /// Whether something could write through `address` that [`written_by`] and [`local_at`] miss.
 fn escapes(address: Value<'_>) -> bool {
     let mut users = address
@@ -104,12 +168,12 @@ fn escapes(address: Value<'_>) -> bool {
 /// A block's vote has one result, whatever each thread brings.
 fn is_vote(instruction: Instruction<'_>, among: Among) -> bool {
     let callee = instruction.as_call().map(Call::target_name);
-    among == Among::Block
+    among != Among::Grid
         && callee.is_some_and(|name| name.starts_with("llvm.nvvm.barrier.cta.red."))
 }
 
 /// Whether `instruction`, or a function that it calls, can give different results for equal operands.
-fn is_source(instruction: Instruction<'_>, among: Among) -> bool {
+fn is_source(instruction: Instruction<'_>, among: Among, loads: Loads) -> bool {
     let callee = instruction.as_call().and_then(Call::target);
     let called = closure(callee, |function| {
         function.calls().filter_map(Call::target).collect()
@@ -117,7 +181,8 @@ fn is_source(instruction: Instruction<'_>, among: Among) -> bool {
     let mut inside = called.into_iter().flat_map(Function::instructions);
     // Nothing that varies can get into a callee's own variables, unless its arguments do.
     let is_unseen = instruction.opcode() == Opcode::LLVMAlloca && escapes(*instruction);
-    is_unseen || is_own_source(instruction, among) || inside.any(|each| is_own_source(each, among))
+    let differs = |each| is_own_source(each, among) || loads.may_differ(each);
+    is_unseen || differs(instruction) || inside.any(differs)
 }
 
 fn is_own_source(instruction: Instruction<'_>, among: Among) -> bool {
@@ -131,7 +196,7 @@ fn is_own_source(instruction: Instruction<'_>, among: Among) -> bool {
     }
     match instruction.opcode() {
         Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg => true,
-        // Threads that read one address at one point see one value, unless they race.
+        // `Loads` judges the plain ones.
         Opcode::LLVMLoad => {
             !instruction.is_plain_access() && local_at(instruction.operand(0)).is_none()
         }
@@ -151,9 +216,13 @@ fn keeps_equality(call: Call<'_>, among: Among) -> bool {
     match call.callee() {
         Callee::Function(callee) if callee.name().starts_with("llvm.nvvm.") => {
             let is_named = |part: &&str| callee.name().contains(part);
-            FOR_THE_GRID.iter().any(is_named) || among == Among::Block && is_named(&"sreg.ctaid.")
+            FOR_THE_GRID.iter().any(is_named) || among != Among::Grid && is_named(&"sreg.ctaid.")
         }
-        Callee::Function(callee) => callee.is_defined() || callee.is_intrinsic(),
+        Callee::Function(callee) => {
+            callee.is_defined()
+                || callee.is_intrinsic()
+                || [SAME_IN_WARP, UNROLL].contains(&&*callee.name())
+        }
         // A move, unless it is from a special register.
         Callee::Assembly { is_pure } => {
             let is_move = |text: String| text.starts_with("mov.") && !text.contains('%');

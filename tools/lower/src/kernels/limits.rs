@@ -1,6 +1,6 @@
 //! Refuses, with its cause, what the back end would abort on or the driver would not load.
 
-use devicertl_llvm::{AddressSpace, Function, Module, Symbol};
+use devicertl_llvm::{AddressSpace, Function, Module, Symbol, Variable};
 
 use super::lowering::{PANIC_HANDLER, Places, dependents};
 use crate::error::{Error, Result};
@@ -14,6 +14,7 @@ const LIBRARY_INTRINSICS: [&str; 10] = [
 ];
 
 const MAX_STATIC_SHARED_BYTES: u64 = 48 * 1024;
+const MAX_CONSTANT_BYTES: u64 = 64 * 1024;
 const MAX_PARAMETER_BYTES: u64 = 4096;
 
 /// Whether other code joins the crate's later on.
@@ -31,6 +32,15 @@ pub(super) fn is_ours(symbol: Symbol<'_>) -> bool {
 pub(super) fn check(module: &Module<'_>, places: Places<'_>, others: Others) -> Result<()> {
     let mut faults = Vec::from_iter(undefined(module, others).chain(misnamed(module)));
     faults.extend(unsupported(module, places));
+    let mut constants = module.variables();
+    constants.retain(|each| each.is_in(AddressSpace::Constant));
+    let size = |each: Variable<'_>| (module.layout().size(each.content_type()), each.alignment());
+    let bytes = packed(constants.into_iter().map(size));
+    if bytes > MAX_CONSTANT_BYTES {
+        faults.push(format!(
+            "the crate has {bytes} bytes of `constant!` statics, but the most is {MAX_CONSTANT_BYTES}"
+        ));
+    }
     let shared = module
         .variables()
         .into_iter()
@@ -41,15 +51,14 @@ pub(super) fn check(module: &Module<'_>, places: Places<'_>, others: Others) -> 
         .into_iter()
         .filter(|each| each.is_kernel())
     {
-        let (name, layout) = (kernel.name(), module.layout());
+        let name = kernel.name();
         let used = shared
             .iter()
             .filter(|(_, users)| users.contains(&kernel.value()));
-        let bytes =
-            packed(used.map(|(each, _)| (layout.size(each.content_type()), each.alignment())));
+        let bytes = packed(used.map(|&(each, _)| size(each)));
         if bytes > MAX_STATIC_SHARED_BYTES {
             faults.push(format!(
-                "`{name}` has {bytes} bytes of `shared!` statics and collectives' scratch, but the most is \
+                "`{name}` has {bytes} bytes of `shared!` statics, tiles and collectives' scratch, but the most is \
                  {MAX_STATIC_SHARED_BYTES}; use `shared::dynamic` for more"
             ));
         }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::limits::Others;
 use super::wakeups::OwnWaits;
-use super::{agreement, halves, limits, memory};
+use super::{agreement, halves, limits, loads, loops, memory, recursion, tiles};
 use crate::Target;
 use crate::error::{Error, Result};
 use crate::rewrite;
@@ -64,6 +64,7 @@ pub(super) fn optimise(
     let own_waits = OwnWaits::of(module);
     rewrite::call_builtins(module)?;
     halves::use_instructions(module)?;
+    module.absorb(module.context().parse(include_str!("instructions.ll"))?)?;
     replace_functions(module, |path| {
         Some(FAILED_CHECKS.iter().find(|(own, _)| *own == path)?.1)
     });
@@ -75,6 +76,9 @@ pub(super) fn optimise(
         stand_in.force_inlining();
     }
     rewrite::repair(module, Target::Nvptx, machine, rewrite::is_unmangled)?;
+    loads::tag_own_fences(module);
+    let trusted = recursion::prepare(module);
+    tiles::allocate(module, places)?;
     agreement::settle(module, places)?;
     // The back end drops the ordering of `core`'s `swap`, `fetch_add` and the like.
     for function in module.functions() {
@@ -90,7 +94,15 @@ pub(super) fn optimise(
     // For a GPU, LLVM skips jump threading, which is what turns an iterator's `Option`s into a plain
     // loop. So a first round names no chip. Unlike MIR's pass, this one respects `convergent`.
     module.run("thinlto-pre-link<O2>", &Machine::none(), Unrolling::Off)?;
+    loops::mark_for_unrolling(module);
     module.run("default<O3>", machine, Unrolling::On)?;
+    // The alignment of shared memory is hidden behind its cast, and without it no accesses merge.
+    module.run(
+        "function(infer-address-spaces,infer-alignment)",
+        machine,
+        Unrolling::Off,
+    )?;
+    recursion::check(module, &trusted, places)?;
     memory::adapt(module, others);
     own_waits.wake_others(module, places.crate_dir);
     for function in module.functions() {
@@ -102,14 +114,12 @@ pub(super) fn optimise(
 /// Inlines `core`'s part of each panic, so that a handler that formats nothing leaves no formatting
 /// code behind. A kernel is given the registers and stack of all that it might call.
 fn inline_panics(module: &Module<'_>) {
-    let starts_panic = |function: &Function<'_>| {
-        let name = function.name();
-        let is_cores = name.contains("4core") || name.ends_with(PANIC_HANDLER);
-        is_cores && function.is_defined() && function.has("noreturn")
-    };
     // LLVM inlines next to nothing on the way to a panic.
     let is_inline = |callee: &Function<'_>| callee.has("inlinehint") || callee.has("alwaysinline");
-    let starts = module.functions().into_iter().filter(starts_panic);
+    let starts = module
+        .functions()
+        .into_iter()
+        .filter(|&each| starts_panic(each));
     let with_helpers = closure(starts, |each| {
         each.calls()
             .filter_map(Call::target)
@@ -119,15 +129,24 @@ fn inline_panics(module: &Module<'_>) {
     with_helpers.into_iter().for_each(Function::force_inlining);
 }
 
+pub(super) fn starts_panic(function: Function<'_>) -> bool {
+    let name = function.name();
+    let is_cores = name.contains("4core") || name.ends_with(PANIC_HANDLER);
+    is_cores && function.is_defined() && function.has("noreturn")
+}
+
 /// Does for the short methods of `Option` and the like what rustc's own inliner, which is off, would.
 /// Optimised by themselves, some keep their results on the stack.
 fn inline_combinators(module: &Module<'_>) {
     const SHORT: usize = 60;
     rewrite::force_inlining(module, |function| {
-        let is_cores = rust_path(&function.name())
-            .is_some_and(|path| path.trim_start_matches('<').starts_with("core::"));
-        is_cores && function.has("inlinehint") && function.instructions().count() <= SHORT
+        is_cores(function) && function.has("inlinehint") && function.instructions().count() <= SHORT
     });
+}
+
+pub(super) fn is_cores(function: Function<'_>) -> bool {
+    let path = rust_path(&function.name());
+    path.is_some_and(|path| path.trim_start_matches('<').starts_with("core::"))
 }
 
 pub(super) fn rust_path(symbol: &str) -> Option<String> {
@@ -161,6 +180,22 @@ pub(super) fn dependents<'m>(symbols: impl IntoIterator<Item = Value<'m>>) -> Fx
     closure(symbols, |symbol| {
         symbol.final_users().into_iter().map(owner).collect()
     })
+}
+
+/// The functions that `function` calls, or whose address it takes from a constant or a variable.
+pub(super) fn mentions(function: Function<'_>) -> Vec<Function<'_>> {
+    let operands = function.instructions().flat_map(|each| each.operands());
+    let constants = closure(
+        operands.filter(|it| it.is_constant()),
+        |constant| match constant.as_function() {
+            Some(_) => Vec::new(),
+            None => constant.operands().collect(),
+        },
+    );
+    constants
+        .into_iter()
+        .filter_map(Value::as_function)
+        .collect()
 }
 
 /// Tells where instructions are in the user's crate.

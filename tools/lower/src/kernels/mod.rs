@@ -6,9 +6,14 @@ pub(crate) mod flow;
 mod halves;
 mod library;
 mod limits;
+mod loads;
+mod loops;
 mod lowering;
 mod memory;
+mod recursion;
+mod tiles;
 mod wakeups;
+mod warps;
 
 use std::env;
 use std::path::{Path, PathBuf};

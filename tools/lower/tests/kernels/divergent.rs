@@ -1,5 +1,6 @@
 // Collectives without `unsafe`. The first kernels keep their threads together, and the others may not.
-use devicertl::atomic::{Atomic, Ordering::Relaxed, Scope};
+use devicertl::atomic::{Atomic, Ordering::*, Scope};
+use devicertl::tile::Tile;
 use devicertl::*;
 
 panic_handler!();
@@ -50,6 +51,55 @@ kernel! { pub fn with_a_promised_warp(total: Total<u32>) {
         count = unsafe { Warp::new() }.all_reduce(1, |a, b| a + b);
     }
     total.reduce(count, u32::max);
+} }
+
+/// A lock as a library would offer it, with no `unsafe` for its users.
+pub struct Mutex(core::sync::atomic::AtomicBool, core::cell::UnsafeCell<[u32; 64]>);
+unsafe impl Sync for Mutex {}
+static TURNS: Mutex = Mutex(core::sync::atomic::AtomicBool::new(false), core::cell::UnsafeCell::new([0; 64]));
+
+impl Mutex {
+    fn with<R>(&self, work: impl FnOnce(&mut [u32; 64]) -> R) -> R {
+        while self.0.swap(true, Acquire) {}
+        let result = work(unsafe { &mut *self.1.get() });
+        self.0.store(false, Release);
+        result
+    }
+}
+
+shared! { static ROUNDS: u32; }
+constant! { static LIMIT: u32 = 3; }
+static TABLE: [u32; 4] = [3, 1, 4, 1];
+
+kernel! { pub fn steered_by_shared_memory(counter: &Atomic<u32>, total: Total<u32>) {
+    if thread::first() { unsafe { ROUNDS.write(counter.fetch_add(1, Relaxed, Scope::Device)) } }
+    Team::current().sync();
+    for _ in 0..unsafe { ROUNDS.read() } { Team::current().sync() }
+    total.reduce(1, u32::max);
+} }
+
+kernel! { pub fn steered_beside_a_lock(starts: &[u32], at: usize, given: [u32; 4]) {
+    let turn = TURNS.with(|turns| { turns[0] += 1; turns[0] });
+    for _ in 0..starts[at] + TABLE[at] + given[at] + *LIMIT + sum(Team::current(), turn) { Team::current().sync() }
+} }
+
+kernel! { pub fn for_each_warp(x: &[u32], rows: WarpRows<u32>) {
+    let warp = Team::current().warp();
+    for (row, out) in rows {
+        for _ in 0..warp.max(x[row] + warp.lane()) { warp.sync() }
+        out.for_each(|(_, out)| *out = 1);
+    }
+    for i in work::warp_stride(0..x.len()) { warp.all_reduce(x[i], u32::max); }
+} }
+
+kernel! { #[block(128)] pub fn by_the_warps_number(x: &[u32]) {
+    let (warp, row) = (Team::current().warp(), thread::index_1d() / 32);
+    if row >= x.len() { return }
+    while warp.any(x[row] > warp.lane()) && warp.broadcast(x[warp.lane() as usize], 3) > 0 { warp.sync() }
+} }
+
+kernel! { #[block(32, 4)] pub fn by_the_blocks_row() {
+    if thread::thread_idx_y() == 1 { Team::current().warp().sync() }
 } }
 
 kernel! { pub unsafe fn promised(length: usize) {
@@ -144,4 +194,76 @@ kernel! { pub fn some_blocks(total: Total<u32>) {
 
 kernel! { pub fn by_pointer() {
     core::hint::black_box(Team::sync as fn(Team))(Team::current()); // REFUSED: in `by_pointer`, a collective is behind recursion or a function pointer
+} }
+
+kernel! { pub fn steered_under_a_lock() {
+    if TURNS.with(|turns| { turns[0] += 1; turns[0] }) % 2 == 0 {
+        Team::current().sync(); // REFUSED: LINE: in `steered_under_a_lock`
+    }
+} }
+
+kernel! { pub fn copied_under_a_lock(at: usize) {
+    if TURNS.with(|turns| { turns[at / 2] += 1; *turns })[at] % 2 == 0 {
+        Team::current().sync(); // REFUSED: LINE: in `copied_under_a_lock`
+    }
+} }
+
+#[inline(never)]
+fn peek(turns: &[u32; 64], at: usize) -> u32 {
+    turns[at % 64]
+}
+
+kernel! { pub fn read_by_a_callee(at: usize) {
+    if TURNS.with(|turns| { turns[0] += 1; peek(turns, at) }) % 2 == 0 {
+        Team::current().sync(); // REFUSED: LINE: in `read_by_a_callee`
+    }
+} }
+
+kernel! { pub unsafe fn behind_a_fence(lock: &Atomic<u32>, turn: &Slot<u32>) {
+    while lock.swap(1, Acquire, Scope::Device) != 0 {}
+    let mine = unsafe { turn.write(turn.read() + 1); turn.read() };
+    lock.store(0, Release, Scope::Device);
+    if mine % 2 == 0 { Team::current().sync() } // REFUSED: LINE: in `behind_a_fence`
+} }
+
+kernel! { pub fn block_in_a_warps_row(rows: WarpRows<u32>) {
+    for _ in rows { Team::current().sync() } // REFUSED: LINE: in `block_in_a_warps_row`, the threads of a block
+} }
+
+kernel! { #[block(128)] pub fn by_half_warps() {
+    if thread::thread_idx_x() / 16 == 1 { Team::current().warp().sync() } // REFUSED: LINE: in `by_half_warps`, the threads of a warp
+} }
+
+kernel! { #[block(128)] pub fn by_a_shifted_number(shift: usize) {
+    if (thread::index_1d() + shift) / 32 == 1 { Team::current().warp().sync() } // REFUSED: LINE: in `by_a_shifted_number`
+} }
+
+kernel! { #[block(48, 2)] pub fn by_a_short_row() {
+    if thread::thread_idx_y() == 1 { Team::current().warp().sync() } // REFUSED: LINE: in `by_a_short_row`
+} }
+
+kernel! { #[block(64)] pub fn by_each_lanes_source(x: &[u32]) {
+    let warp = Team::current().warp();
+    if warp.broadcast(x[warp.lane() as usize], warp.lane() ^ 1) > 0 { warp.sync() } // REFUSED: LINE: in `by_each_lanes_source`
+} }
+
+kernel! { #[block(64)] pub fn different_tiles() {
+    let team = Team::current();
+    let (mut one, mut other) = (Tile::<[u32; 64]>::new(team), Tile::<[u32; 64]>::new(team));
+    if team.rank() < 5 { core::mem::swap(&mut one, &mut other) }
+    one.fill(|_| 1); // REFUSED: LINE: in `different_tiles`, the threads of a block may name different
+} }
+
+kernel! { #[block(64)] pub fn different_fills() {
+    let (team, tile) = (Team::current(), Tile::<[[u32; 8]; 8]>::new(Team::current()));
+    match team.rank() < 5 {
+        true => tile.fill_by_rows(|_, _| 1), // REFUSED: LINE: in `different_fills`
+        false => tile.fill_by_columns(|_, _| 2), // REFUSED: LINE: in `different_fills`
+    };
+} }
+
+kernel! { #[block(64)] pub fn different_output_tiles(mut out: Tiles<u32, 8, 8>) {
+    if thread::first() { out.next(); }
+    let tile = out.next().unwrap();
+    tile.for_each(Team::current(), |_, _, element| *element = 1); // REFUSED: LINE: in `different_output_tiles`
 } }

@@ -26,3 +26,5 @@ kernel! { pub fn sine(out: Out<f32>) {
         *out = core::intrinsics::sinf32(*out); // REFUSED: LINE: there is no instruction for the intrinsic `sin`
     }
 } }
+
+constant! { static TOO_MUCH: [u8; 65_537] = [1; 65_537]; } // REFUSED: the crate has 65537 bytes of `constant!` statics

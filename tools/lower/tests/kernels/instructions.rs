@@ -1,6 +1,8 @@
 // Kernels whose PTX must have, or lack, each of some texts.
 use devicertl::atomic::{Atomic, Ordering::*, Scope};
 use devicertl::math::Float;
+use devicertl::mma::{Accumulator, FragmentA, FragmentB};
+use devicertl::tile::{AlignedMatrix, Pipeline, Tile};
 use devicertl::*;
 use half::{bf16, f16};
 
@@ -29,12 +31,75 @@ kernel! { pub unsafe fn sometimes_assumed(is_wide: bool) { // LACKS: .reqntid
 } }
 
 kernel! { pub fn count(counter: &Atomic<u32>, cores: &core::sync::atomic::AtomicU32) {
-    // HAS: atom.relaxed.gpu
+    // HAS: atom.global.add.u32
+    // LACKS: atom.relaxed | atom.add
     // LACKS: isspacep | fence | membar
     counter.fetch_add(1, Relaxed, Scope::Team);
     core::sync::atomic::compiler_fence(SeqCst);
     cores.fetch_add(1, Relaxed);
 } }
+
+kernel! { #[block(256)] pub fn count_in_shared(keys: &[u8; 256], sums: &[Atomic<f32>; 256], least: &Atomic<i64>) {
+    // HAS: atom.shared.add.u32 | atom.global.add.f32 | atom.global.min.s64
+    // LACKS: .cas | isspacep
+    let (team, own) = (Team::current(), thread::thread_idx_x() as usize);
+    let counts = team.share_atomically(Tile::<[u32; 256]>::new(team).fill(|_| 0));
+    counts[keys[own] as usize].fetch_add(1, Relaxed, Scope::Team);
+    sums[own].fetch_add(team.publish(counts)[own] as f32, Relaxed, Scope::Device);
+    least.fetch_min(-(own as i64), Relaxed, Scope::Device);
+} }
+
+kernel! { #[block(256)] pub fn in_place(y: Out<Four>) {
+    // HAS: ld.global.v4.b32 | st.global.v4.b32
+    // LACKS: ld.global.b | st.global.b
+    for (_, y) in y { for lane in 0..4 { y.0[lane] += 1.0 } }
+} }
+
+kernel! { #[block(256)] pub fn flags(x: &[f32], offsets: Scan<u32>) { // LACKS: .local
+    let x = &x[..offsets.len()];
+    offsets.exclusive(0, |i| (x[i] > 0.0) as u32, |a, b| a + b);
+} }
+
+constant! { static WEIGHTS: [f32; 100] = [1.0; 100]; }
+
+kernel! {
+    pub fn unrolled(x: &[f32; 100], sum: &Atomic<f32>) {
+        // HAS: ld.const | +396]
+        // LACKS: bra
+        for i in 0..100 {
+            work::unroll();
+            sum.fetch_add(x[i] / WEIGHTS[i], Relaxed, Scope::Device);
+        }
+    }
+
+    pub fn rolled(x: &[f32; 4], sum: &Atomic<f32>) { // HAS: "nounroll" | bra
+        for x in x {
+            work::unroll_by::<1>();
+            sum.fetch_add(*x, Relaxed, Scope::Device);
+        }
+    }
+
+    #[block(64)]
+    pub fn in_few_registers() { thread::fit_blocks::<8>() } // HAS: .minnctapersm 8
+
+    #[block(32)]
+    pub fn tensor_cores(x: Matrix<bf16>, out: Tiles<f32, 16, 8>) {
+        // HAS: cp.async.cg.shared.global | cp.async.wait_group 1 | ldmatrix.sync.aligned.m8n8.x4.trans.shared | mma.sync.aligned.m16n8k16.row.col.f32.bf16
+        // LACKS: shfl | ld.shared | isspacep
+        let (team, x, mut sums) = (Team::current(), AlignedMatrix::new(x), Accumulator::ZERO);
+        let (warp, mut pipeline) = (team.warp(), Pipeline::<[[bf16; 16]; 16], 3>::new(team));
+        pipeline.run(out.height(), |step| x.window(step, 0), |_, tile| {
+            sums = sums.plus_product(warp, FragmentA::load(warp, tile, 0, 0), FragmentB::load_pair(warp, tile, 0, 0)[0]);
+        });
+        for tile in out { tile.fragments(team).for_each(&[[sums]], |out, sum| *out = sum) }
+    }
+
+    #[block(32)]
+    pub fn match_and_redux(out: Scatter<u32>) { // HAS: match.any.sync | redux.sync.add | redux.sync.min.s32
+        let warp = Team::current().warp();
+        out.write(warp.min(warp.lane() as i32 - 3) as usize, warp.sum(warp::LaneMask::count(warp.match_any(warp.lane() / 3))));
+    }
+}
 
 kernel! { pub fn halves(x: &[f16], y: Out<f16>) {
     // HAS: add.rn.f16 | mul.rn.f16 | fma.rn.f16 | setp.lt.f16 | cvt.f32.f16 | cvt.rn.f16.f32

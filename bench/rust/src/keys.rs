@@ -1,0 +1,1 @@
+../../../examples/rust/kernels/src/keys.rs

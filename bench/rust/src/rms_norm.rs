@@ -1,0 +1,1 @@
+../../../examples/rust/kernels/src/rms_norm.rs
