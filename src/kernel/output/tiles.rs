@@ -79,6 +79,10 @@ impl<'a, T, const ROWS: usize, const COLUMNS: usize> Iterator for Tiles<'a, T, R
     type Item = OutTile<'a, T, ROWS, COLUMNS>;
 
     #[inline(always)]
+    #[expect(
+        clippy::manual_div_ceil,
+        reason = "that takes five instructions instead of two"
+    )]
     fn next(&mut self) -> Option<Self::Item> {
         // No side is near `usize::MAX`, so these sums do not overflow.
         let across = ((self.width + (COLUMNS - 1)) / COLUMNS) as u32;
