@@ -63,6 +63,8 @@ pub struct Queue<W> {
     tails: HashMap<Stream, Ticket>,
     issued: u64,
     choices: Choices,
+    /// Whether a wait may also run work that it does not need.
+    runs_others: bool,
 }
 
 impl<W> Queue<W> {
@@ -73,6 +75,7 @@ impl<W> Queue<W> {
             issued: 0,
             // Launches number their choices from 0 up.
             choices: Choices::new(seed, u64::MAX),
+            runs_others: seed.is_multiple_of(2),
         }
     }
 
@@ -130,11 +133,11 @@ impl<W> Queue<W> {
     /// Takes out the work that `goals` need, in an order in which it may run.
     ///
     /// Under seed 0 that is nothing else, and the newest goes first wherever there is a choice.
-    /// Other seeds choose freely, and now and then let other streams overtake.
+    /// Other seeds choose freely, and the even ones now and then let other streams overtake.
     pub fn take_for(&mut self, goals: &[Ticket]) -> Vec<(Ordinal, W)> {
         let mut others = self.tails_where(|_| true);
         others.sort();
-        others.retain(|_| self.choices.below(4) == 1);
+        others.retain(|_| self.runs_others && self.choices.below(4) == 1);
         let (mut wanted, mut unseen) = (BTreeSet::new(), [goals, &others].concat());
         while let Some(ticket) = unseen.pop() {
             if let Some(pending) = self.pending.get(&ticket)
