@@ -173,7 +173,11 @@ fn the_architecture_and_the_features_are_the_chosen_ones() {
     let kernels = kernels("options", &source);
     assert_refused(&kernels, "the crate has no kernel");
     let kernels = kernels.feature("extra");
-    for (arch, version, entries) in [("sm_70", "7.3", 1), ("sm_90", "8.0", 2)] {
+    for (arch, version, entries) in [
+        ("sm_70", "7.3", 1),
+        ("sm_90", "8.0", 2),
+        ("sm_90a", "8.0", 2),
+    ] {
         let ptx = kernels.clone().arch(arch).compile().unwrap();
         assert!(
             ptx.contains(&format!(".version {version}\n.target {arch}")),

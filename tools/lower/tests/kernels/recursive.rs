@@ -20,6 +20,12 @@ pub struct Point { pub x: u32, pub others: (u8, Option<u32>) }
 kernel! {
     pub fn in_tail_position(a: u32, b: u32) { black_box(divisor(a, b)); }
     pub fn formatting(x: u32) { println!("{:#?} {x}", Point { x, others: (1, Some(x)) }) }
+    pub fn formatting_of_all_kinds(x: &[f32], at: usize) {
+        let text = &black_box("größe")[at..];
+        println!("{x:8.2?} {:>9} {text:?} {:e} {:?}", &&text, x[0], (at..9, Ok::<_, u8>('x'), format_args!("{at:#x}")));
+    }
+    pub fn formatting_of_an_object(x: u32) { println!("{}", black_box(&x as &dyn fmt::Display)) }
+    pub fn by_an_object(x: u32) { black_box(black_box(&(|y| x + y) as &dyn Fn(u32) -> u32)(1)); }
     pub fn by_a_pointer(x: u32) { black_box(black_box(divisor as fn(u32, u32) -> u32)(x, 6)); }
     pub unsafe fn promised() {
         unsafe { thread::assume_stack_suffices() };
