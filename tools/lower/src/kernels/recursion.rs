@@ -23,7 +23,10 @@ pub(super) struct Trusted(FxHashSet<String>);
 pub(super) fn prepare(module: &Module<'_>) -> Trusted {
     for function in module.definitions() {
         let path = rust_path(&function.name()).unwrap_or_default();
-        if path.trim_start_matches('<').starts_with("core::fmt::") {
+        let path = path
+            .trim_start_matches(['<', '&'])
+            .trim_start_matches("dyn ");
+        if path.starts_with("core::fmt::") {
             let indirect = function
                 .calls()
                 .filter(|it| matches!(it.callee(), Callee::Pointer));
