@@ -134,12 +134,15 @@ macro_rules! __kernel_function {
     (@generics $cfgs:tt $kernel:tt $instances:tt [$($generics:tt)*] $next:tt $($rest:tt)*) => {
         $crate::__kernel_function! { @generics $cfgs $kernel $instances [$($generics)* $next] $($rest)* }
     };
-    // Braces in these places are a constant in a bound, and not the body.
-    (@bounds $cfgs:tt $kernel:tt $instances:tt $generics:tt $parameters:tt [$($bounds:tt)*] < {$($value:tt)*} $($rest:tt)*) => {
-        $crate::__kernel_function! { @bounds $cfgs $kernel $instances $generics $parameters [$($bounds)* < {$($value)*}] $($rest)* }
+    // Braces before these are a constant in a bound, and not the body.
+    (@bounds $cfgs:tt $kernel:tt $instances:tt $generics:tt $parameters:tt [$($bounds:tt)*] {$($value:tt)*} , $($rest:tt)*) => {
+        $crate::__kernel_function! { @bounds $cfgs $kernel $instances $generics $parameters [$($bounds)* {$($value)*} ,] $($rest)* }
     };
     (@bounds $cfgs:tt $kernel:tt $instances:tt $generics:tt $parameters:tt [$($bounds:tt)*] {$($value:tt)*} > $($rest:tt)*) => {
         $crate::__kernel_function! { @bounds $cfgs $kernel $instances $generics $parameters [$($bounds)* {$($value)*} >] $($rest)* }
+    };
+    (@bounds $cfgs:tt $kernel:tt $instances:tt $generics:tt $parameters:tt [$($bounds:tt)*] {$($value:tt)*} >> $($rest:tt)*) => {
+        $crate::__kernel_function! { @bounds $cfgs $kernel $instances $generics $parameters [$($bounds)* {$($value)*} >>] $($rest)* }
     };
     (@bounds [$($cfgs:tt)*] $kernel:tt $instances:tt $generics:tt $parameters:tt $bounds:tt $body:block $($rest:tt)*) => {
         $($cfgs)*

@@ -145,3 +145,17 @@ static PACKED: Packed = Packed(1, &7);
 kernel! { pub fn unaligned_pointer(out: Out<usize>) { // HAS: PACKED
     out.for_each(|(_, out)| *out = (&raw const PACKED).addr());
 } }
+
+pub trait Sides<const A: usize, const B: usize> {}
+impl Sides<2, 3> for u32 {}
+
+kernel! {
+    #[cfg(false)]
+    pub fn absent() {}
+
+    #[instance(bounded_u32, T = u32)]
+    pub fn bounded<T>(_value: T) where T: Sides<{ 1 + 1 }, { 1 + 2 }>, {}
+
+    #[block(7)]
+    pub fn after_others() {} // HAS: .reqntid 7
+}
