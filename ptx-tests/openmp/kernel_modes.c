@@ -14,7 +14,9 @@ typedef struct {
    main thread for any of these. */
 static void expect_mode(const char *what, const Seen *seen, int optimized) {
 #ifndef ALLOW_HOST
-#ifndef PLAIN_CLANG
+#ifdef REFERENCE
+  optimized = GENERIC;
+#elif !defined PLAIN_CLANG
   optimized = SPMD;
 #elif !defined __OPTIMIZE__
   optimized = GENERIC;

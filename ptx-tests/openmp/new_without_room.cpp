@@ -1,11 +1,31 @@
+// When the heap is full, the `nothrow` forms of `new` give null, and the others abort.
 // COMPILER: cc
 // BUILDS: O0 O2
+// RUN:
+// RUN: plain
 // STOPS: no room for `new` (1073741824 bytes); raise LIBOMPTARGET_HEAP_SIZE
+#include "device_check.h"
 #include <new>
 
-int main(int one, char **) {
+struct Huge { char bytes[1 << 30]; };
+
+#pragma omp begin declare target
+static void exhaust(long size) {
+  Huge *volatile one = new (std::nothrow) Huge;
+  char *volatile many = new (std::nothrow) char[size];
+  char *volatile none = new (std::nothrow) char[size >> 31];
+  CHECK(!one && !many && none);
+}
+#pragma omp end declare target
+
+int main(int count, char **) {
+  long size = sizeof(Huge);
   char *block;
 #pragma omp target map(from : block)
-  block = new char[one << 30];
-  return 0;
+  {
+    exhaust(size);
+    if (count > 1)
+      block = new char[size];
+  }
+  return FINISH();
 }

@@ -53,6 +53,8 @@ int main(void) {
     pair.sum += i, pair.count++;
   expect("a struct, with no region", 0, 45 * 100 + 10, pair.sum * 100 + pair.count);
 
+  // The general entry points take 20 KiB of shared memory themselves, so this would be refused.
+#ifndef REFERENCE
   double total = 0;
 #pragma omp target teams num_teams(2) reduction(+ : total)
   {
@@ -70,5 +72,6 @@ int main(void) {
     total += part;
   }
   expect("beside a tile of 40 KiB", 0, 2 * 3072, total);
+#endif
   return finish(host);
 }

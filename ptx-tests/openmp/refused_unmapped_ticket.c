@@ -2,7 +2,7 @@
 // COMPILER: cc
 // BUILDS: O2
 // TARGETS: nvptx
-// LINK-ERROR: updates a scalar atomically that is not mapped
+// LINK-ERROR: the teams of the target region of `main` at line 8 share `next`, a scalar that is not mapped
 int main(void) {
   int next = 0, out[64];
 #pragma omp target teams distribute parallel for

@@ -8,6 +8,7 @@ enum Level {
     O2,
     O2Debug,
     O3Lto,
+    Reference,
 }
 
 /// A level, through the link step or with plain clang and the bitcode library.
@@ -27,6 +28,8 @@ impl Build {
     pub const O2_DEBUG: Self = Self::at(Level::O2Debug);
     /// Plain clang links the runtime once, at the end.
     pub const O3_LTO: Self = Self::at(Level::O3Lto);
+    /// The link step's repairs, and none of its optimizations.
+    pub const REFERENCE: Self = Self::at(Level::Reference);
     /// Every level, through the link step.
     pub const ALL: [Self; 4] = [Self::O0, Self::O2, Self::O2_DEBUG, Self::O3_LTO];
 
@@ -47,7 +50,10 @@ impl Build {
 
     /// A small number that no other build has.
     pub fn number(self) -> u64 {
-        self.level as u64 + Self::ALL.len() as u64 * u64::from(self.is_plain)
+        match self.level {
+            Level::Reference => 2 * Self::ALL.len() as u64,
+            level => level as u64 + Self::ALL.len() as u64 * u64::from(self.is_plain),
+        }
     }
 
     /// Its name in directives and in the names of tests.
@@ -57,6 +63,7 @@ impl Build {
             Level::O2 => "O2",
             Level::O2Debug => "O2-g",
             Level::O3Lto => "O3-lto",
+            Level::Reference => "reference",
         };
         format!("{}{level}", if self.is_plain { "plain-" } else { "" })
     }
@@ -73,6 +80,7 @@ impl Build {
             Level::O2 => &["-O2"],
             Level::O2Debug => &["-O2", "-g"],
             Level::O3Lto => &["-O3", "-foffload-lto"],
+            Level::Reference => &["-O2", "-Xoffload-linker", "--reference"],
         }
     }
 }

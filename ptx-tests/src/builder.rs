@@ -2,7 +2,9 @@
 
 use crate::{Area, Build, TestProgram};
 use anyhow::{Context, Result, bail, ensure};
-use devicertl_toolkit::{Binary, Compiler, Language, Runtime, Tools, Vendor, cache, output};
+use devicertl_toolkit::{
+    Binary, Compiler, DEFAULT_ARCH, Language, Runtime, Tools, Vendor, cache, output,
+};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -85,6 +87,10 @@ impl Builder {
                     .map(OsString::from),
             );
         }
+        if !build.is_plain && program.area != Area::Instructions {
+            flags.extend(["-Xoffload-linker", "--verify-passes"].map(OsString::from));
+        }
+        flags.extend((build == Build::REFERENCE).then(|| "-DREFERENCE".into()));
         flags.extend(build.is_plain.then(|| "-DPLAIN_CLANG".into()));
         flags.extend(program.flags.iter().map(OsString::from));
         let inputs = program.sources.iter().chain(&program.headers);
@@ -122,6 +128,28 @@ impl Builder {
             );
         }
         Ok(())
+    }
+
+    /// The command that builds `source` in `folder`, through the link step and with no `main`.
+    pub(crate) fn command(&self, source: &Path, folder: &Path) -> Result<Command> {
+        let compiler = Compiler::new(&self.tools, &self.runtime, &[DEFAULT_ARCH]);
+        let language = Language::of([source]);
+        if language == Language::Fortran {
+            Tools::set_up_with_flang()?;
+        }
+        let mut command = self.clang(language);
+        command
+            .args(compiler.flags_for(language))
+            .current_dir(folder);
+        command.args([
+            "-O2",
+            "-w",
+            Compiler::QUICK_HOST_LINK,
+            "-Wl,--defsym=main=0",
+            "-lm",
+        ]);
+        command.args(language.input(source));
+        Ok(command)
     }
 
     /// clang, with a limit on the processor time of each tool that it starts.

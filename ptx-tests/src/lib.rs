@@ -7,6 +7,7 @@ mod build;
 mod builder;
 mod case;
 mod manifest;
+mod passes;
 mod program;
 mod rust;
 mod trials;

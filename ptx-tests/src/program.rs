@@ -95,7 +95,7 @@ impl TestProgram {
         self.name.bytes().map(usize::from).sum()
     }
 
-    /// Its builds through the link step and, for an OpenMP program, one with plain clang, whose
+    /// Its builds through the link step, the reference build among them, and, for an OpenMP program, one with plain clang, whose
     /// level differs between programs. With `only_plain`, all are plain clang's.
     pub fn builds_with(&self, only_plain: bool) -> Vec<Build> {
         let [suits_step, suits_plain] = self.compilers;
@@ -111,7 +111,13 @@ impl TestProgram {
         let one = plain
             .get(self.turn() / 4 % self.builds.len())
             .filter(|_| self.area == Area::OpenMp);
-        self.builds.iter().chain(one).copied().collect()
+        let mut builds = Vec::from_iter(self.builds.iter().chain(one).copied());
+        // The step makes the same code of `O2` and `O3-lto`, so one of them can give way.
+        if self.builds.len() > 2 && matches!(self.area, Area::OpenMp | Area::Fortran) {
+            builds.retain(|&build| build != Build::O2 || !self.builds.contains(&Build::O3_LTO));
+            builds.insert(1, Build::REFERENCE);
+        }
+        builds
     }
 
     /// Reads the file or folder at `path`.
@@ -239,7 +245,8 @@ impl TestProgram {
 
     /// Whether it is meant for that `build`.
     pub fn suits(&self, build: Build) -> bool {
-        self.builds_with(build.is_plain).contains(&build)
+        let is_named = |own: &Build| build == *own || build == own.plain();
+        self.compilers[usize::from(build.is_plain)] && self.builds.iter().any(is_named)
     }
 
     /// Its runs in that `build`.

@@ -1,5 +1,6 @@
 //! Which builds of which programs make up the suite.
 
+use crate::passes::PassTest;
 use crate::{Area, Build, Builder, TestProgram};
 use anyhow::{Result, anyhow};
 use devicertl_toolkit::records::StatsFile;
@@ -116,6 +117,15 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
                     },
                 ));
             }
+        }
+    }
+    if options.runtime == RuntimeKind::Devicertl && !options.plain {
+        let tests = Arc::new(PassTest::all(project.root())?);
+        for index in (0..tests.len()).filter(|&index| tests[index].release == release) {
+            let (suite, tests) = (suite.clone(), tests.clone());
+            trials.push(trial(format!("passes/{}", tests[index].pass), move || {
+                tests[index].run(suite.builder(Vendor::Nvidia)?, &tests)
+            }));
         }
     }
     Ok(trials)

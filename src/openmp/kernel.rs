@@ -42,12 +42,12 @@ pub unsafe fn start<G: Gpu>(serial: Serial, launch: Option<Launch>) -> Role {
     // Always marking a main thread's kernel makes the state of its workers a constant.
     let is_renumbered = launch.is_some() || serial == Serial::OnMain;
     let state = ThreadState::initial(serial).with_renumbered(is_renumbered);
-    let leader = match serial {
+    let main = match serial {
         Serial::OnMain => main_thread::<G>(),
         _ => 0,
     };
-    let is_leader = thread::<G>() == leader;
-    if is_leader {
+    let is_main = thread::<G>() == main;
+    if is_main {
         if is_renumbered {
             renumber::<G>(launch.map_or(G::block_id(Axis::X), reduction::enrol::<G>));
         }
@@ -64,7 +64,7 @@ pub unsafe fn start<G: Gpu>(serial: Serial, launch: Option<Launch>) -> Role {
     // Every thread stores it, so that the optimizer need not follow the roles to know it.
     state.take::<G>();
     let idle = select_unpredictable(thread::<G>() < workers::<G>(), Role::Worker, Role::Spare);
-    select_unpredictable(serial != Serial::OnMain || is_leader, Role::User, idle)
+    select_unpredictable(serial != Serial::OnMain || is_main, Role::User, idle)
 }
 
 /// The start of a kernel that has one thread and no other start.

@@ -28,14 +28,6 @@
 #define HIDDEN static
 #endif
 
-// clang refuses `va_arg` for NVIDIA, where a `va_list` points to the arguments, each at its own alignment.
-#ifdef __NVPTX__
-#define NEXT_ARGUMENT(list, Type) \
-  ((Type *)(list = __builtin_align_up((char *)list, __alignof__(Type)) + sizeof(Type)))[-1]
-#else
-#define NEXT_ARGUMENT va_arg
-#endif
-
 typedef unsigned u32;
 typedef unsigned long u64;
 typedef struct { u64 sum; u32 most, bits; } Tally;

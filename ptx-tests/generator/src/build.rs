@@ -27,7 +27,7 @@ pub enum Build {
 impl Build {
     fn link_options(self) -> &'static [&'static str] {
         match self {
-            Self::Normal => &[],
+            Self::Normal => &["--verify-passes"],
             // The simulator runs the PTX, so optimizing the machine code would only take time.
             Self::Reference => &["--reference", "--ptxas-arg=-O0"],
         }

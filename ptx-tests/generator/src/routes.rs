@@ -132,7 +132,7 @@ impl Callee<'_> {
                 Parameter::Promoted(_, wide) => wide,
                 _ => it.kind(),
             };
-            format!("{} {name} = NEXT_ARGUMENT(rest, {passed});\n", it.kind())
+            format!("{} {name} = va_arg(rest, {passed});\n", it.kind())
         });
         format!(
             "static void NAME({}, ...) {{\nva_list rest;\nva_start(rest, {});\n\

@@ -1,6 +1,6 @@
 //! Shared libraries, from whose kept IR the program imports the functions that its kernels call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
@@ -14,6 +14,8 @@ pub struct SharedLibrary {
     /// The name under which the loader finds it.
     pub name: String,
     pub ir: Vec<u8>,
+    /// The symbols that its host code offers.
+    exports: BTreeSet<String>,
 }
 
 /// Why each of some symbols cannot be imported from its library.
@@ -28,6 +30,7 @@ impl SharedLibrary {
         Ok(ir.map(|ir| Self {
             name: binary.soname.clone().unwrap_or(file_name.into()),
             ir: ir.to_vec(),
+            exports: binary.exports.clone(),
         }))
     }
 
@@ -70,15 +73,22 @@ impl SharedLibrary {
     /// Adds the library's name to those of its symbols that others cannot see, since another library may
     /// have the same. They are then linked once, however often the program imports from this one.
     fn qualify_private_names(&self, module: &Module<'_>) {
-        // The step hides Fortran's variables itself, and their names include their module's.
-        let is_hidden = |symbol: Symbol| symbol.is_hidden() && !symbol.name().starts_with("_Q");
-        for symbol in all_symbols(module).filter(|it| it.is_defined() && !it.is_intrinsic()) {
+        // clang hides every device function, so only the host's symbols show what the source says.
+        let is_hidden =
+            |symbol: Symbol| symbol.is_hidden() && !self.exports.contains(&symbol.name());
+        let symbols = all_symbols(module).filter(|it| it.is_defined() && !it.is_intrinsic());
+        for symbol in Vec::from_iter(symbols) {
             if symbol.has_linkage(Linkage::Private) && symbol.name().is_empty() {
                 continue;
             }
             if symbol.is_local() || is_hidden(symbol) && !symbol.has_linkage(Linkage::LinkOnceAlike)
             {
-                symbol.set_name(&format!("{}.{}", symbol.name(), self.name));
+                let name = symbol.name();
+                symbol.set_name(&format!("{name}.{}", self.name));
+                // The host also lacks a function that is for the device alone.
+                if let Some(function) = symbol.as_function().filter(|it| !it.is_local()) {
+                    module.add_alias(&name, function);
+                }
                 symbol.set_linkage(Linkage::LinkOnceAlike);
                 symbol.set_visibility(Visibility::Hidden);
             }

@@ -52,8 +52,8 @@ pub struct PassOptions {
     /// Whether to have LLVM verify the module after each pass.
     pub verifies: bool,
     pub disabled: Vec<String>,
-    /// The passes after which the IR is printed.
-    pub printed: Vec<String>,
+    pub printed_before: Vec<String>,
+    pub printed_after: Vec<String>,
 }
 
 impl Options {
@@ -88,7 +88,8 @@ impl Options {
                 b"reference" => options.passes.is_reference = true,
                 b"verify-passes" => options.passes.verifies = true,
                 b"disable-pass" => options.passes.disabled.extend(names(value()?)),
-                b"print-after" => options.passes.printed.extend(names(value()?)),
+                b"print-before" => options.passes.printed_before.extend(names(value()?)),
+                b"print-after" => options.passes.printed_after.extend(names(value()?)),
                 b"explain" => options.explains = true,
                 // Each function carries its own level and debug information.
                 b"g" | b"save-temps" => {}

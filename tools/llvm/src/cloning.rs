@@ -44,6 +44,7 @@ impl<'m> Copies<'m> {
         let mut pairs = Vec::new();
         for &block in blocks {
             let copy = function.add_block();
+            copy.value().set_name(&block.value().name());
             self.set_block(block, copy);
             let builder = Builder::at_end(copy);
             for original in block.instructions() {
@@ -70,6 +71,8 @@ impl<'m> Copies<'m> {
             builder.insert(copy);
             copy
         };
+        // A front end's names say what a value is for.
+        copy.set_name(&original.name());
         self.set(original.value(), copy.value());
         copy
     }
@@ -92,6 +95,7 @@ impl Module<'_> {
         llvm!(LLVMSetFunctionCallConv(copy.raw, original.convention()));
         let mut copies = Copies::default();
         for (old, new) in original.parameters().into_iter().zip(copy.parameters()) {
+            new.set_name(&old.name());
             copies.set(old, new);
         }
         copies.copy_blocks(&original.blocks().collect::<Vec<_>>(), copy);

@@ -160,6 +160,19 @@ impl<'c> Module<'c> {
         all.map(|raw| (Symbol::new(raw), target(raw))).collect()
     }
 
+    /// Gives `function` a second `name`.
+    pub fn add_alias(&self, name: &str, function: Function<'_>) {
+        let (ty, name) = (function.content_type(), terminated(name));
+        let space = function.ty().address_space().unwrap_or(0);
+        llvm!(LLVMAddAlias2(
+            self.raw,
+            ty.raw,
+            space,
+            function.raw,
+            name.as_ptr()
+        ));
+    }
+
     /// The functions, then the variables.
     pub fn symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
         let functions = self.functions().into_iter().map(|function| *function);
@@ -255,13 +268,22 @@ impl<'c> Module<'c> {
         list.set_section("llvm.metadata");
     }
 
+    /// Has the function `name` run when the image is loaded, before any constructor of the program's.
+    pub fn add_first_constructor(&mut self, name: &str) -> Result<()> {
+        self.add_to_list("llvm.global_ctors", 0, name)
+    }
+
     /// Has the function `name` run when the image is unloaded.
     pub fn add_destructor(&mut self, name: &str) -> Result<()> {
+        self.add_to_list("llvm.global_dtors", u16::MAX, name)
+    }
+
+    fn add_to_list(&mut self, list: &str, priority: u16, name: &str) -> Result<()> {
         let entry = "{ i32, ptr, ptr }";
         self.absorb(self.context.parse(format!(
             "declare void @{name}()
-             @llvm.global_dtors = appending global [1 x {entry}]
-               [{entry} {{ i32 65535, ptr @{name}, ptr null }}]"
+             @{list} = appending global [1 x {entry}]
+               [{entry} {{ i32 {priority}, ptr @{name}, ptr null }}]"
         ))?)
     }
 

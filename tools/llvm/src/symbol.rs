@@ -220,6 +220,11 @@ impl<'m> Variable<'m> {
         llvm!(LLVMSetGlobalConstant(self.raw, 1));
     }
 
+    /// Lets code write to it.
+    pub fn make_changeable(self) {
+        llvm!(LLVMSetGlobalConstant(self.raw, 0));
+    }
+
     /// Says that the host may write it before any code runs.
     pub fn make_externally_initialized(self) {
         llvm!(LLVMSetExternallyInitialized(self.raw, 1));

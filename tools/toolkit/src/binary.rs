@@ -4,6 +4,7 @@ use crate::{Image, ImageKind, Kernel, Release};
 use anyhow::{Context, Result, bail};
 use object::read::elf::{Dyn, ElfFile64};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef, elf};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +30,8 @@ pub struct Binary {
     pub is_object: bool,
     /// A shared library's own name, whichever link led to it.
     pub soname: Option<String>,
+    /// The symbols that the loader can find in it.
+    pub exports: BTreeSet<String>,
     /// The shared libraries that it names.
     pub needed: Vec<String>,
     /// Whether it can load libraries or start programs that it does not name.
@@ -72,6 +75,9 @@ impl Binary {
             kernels: kernels(&file)?,
             compiler: compiler(&file),
             is_object: file.kind() == object::ObjectKind::Relocatable,
+            exports: (file.dynamic_symbols().filter(ObjectSymbol::is_definition))
+                .filter_map(|symbol| Some(symbol.name().ok()?.to_owned()))
+                .collect(),
             soname: dynamic_names(&file, elf::DT_SONAME)?.pop(),
             needed: dynamic_names(&file, elf::DT_NEEDED)?,
             loads_code,

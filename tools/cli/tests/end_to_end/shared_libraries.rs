@@ -83,3 +83,43 @@ fn what_cannot_be_taken_is_refused_by_name() {
         ],
     );
 }
+
+#[test]
+fn each_library_keeps_its_hidden_helper_and_offers_what_only_the_device_has() {
+    let session = Session::new();
+    let library = "
+#pragma omp begin declare target
+__attribute__((visibility(\"hidden\"))) int factor(void) { return FACTOR; }
+int TIMES(int x) { return x * factor(); }
+#pragma omp end declare target
+#ifdef __NVPTX__
+#pragma omp begin declare target
+int PLUS(int x) { return x + factor(); }
+#pragma omp end declare target
+#endif";
+    let program = r#"
+#include <stdio.h>
+int times2(int), times3(int), plus3(int);
+int main(void) {
+  int a = 0, b = 0, c = 0;
+#pragma omp target map(a, b, c)
+  {
+    a = times2(10), b = times3(10);
+#ifdef __NVPTX__
+    c = plus3(10);
+#else
+    c = 0;
+#endif
+  }
+  printf("%d %d %d\n", a, b, c);
+}"#;
+    std::fs::write(session.path("times.c"), library).unwrap();
+    std::fs::write(session.path("main.c"), program).unwrap();
+    let script = r#"
+        for n in 2 3; do
+            devicertl cc -shared -fPIC -DFACTOR=$n -DTIMES=times$n -DPLUS=plus$n times.c -o lib$n.so
+        done
+        devicertl cc main.c "$PWD/lib2.so" "$PWD/lib3.so"
+        simulate a.out"#;
+    session.run(script, &["20 30 13"]);
+}

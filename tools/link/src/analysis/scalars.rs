@@ -8,8 +8,9 @@ use devicertl_llvm::{Call, Function, Instruction, Module, Opcode, Value};
 use super::calls::{is_address_taken, reached_from};
 use super::effects::Analysis;
 use super::loop_state::{is_read_before_set, with_effects};
+use crate::ir::callees::Behaviour;
 use crate::ir::calls::Fork;
-use crate::ir::kernel::{local_named, parts_from};
+use crate::ir::kernel::{Environment, Field, local_named, parts_from};
 use crate::ir::names::clang;
 
 /// The routines between which one thread can leave a value for another, in any team.
@@ -85,6 +86,8 @@ pub struct Exchange<'m> {
     pub copy: ScalarCopy<'m>,
     /// Whether threads of different teams could tell too.
     pub reaches_other_teams: bool,
+    /// Whether its address goes to code out of sight.
+    pub has_escaped: bool,
 }
 
 /// The functions of the outermost parallel regions of `kernel`.
@@ -95,8 +98,14 @@ pub fn region_parts(kernel: Function<'_>) -> Vec<Function<'_>> {
     Vec::from_iter((forks.filter_map(Fork::body)).flat_map(|body| parts_from(body, kernel)))
 }
 
+/// Whether `kernel` can have more than one team.
+pub fn has_several_teams(module: &Module<'_>, kernel: Function<'_>) -> bool {
+    let environment = Environment::of(module, &kernel.name());
+    has_teams(kernel) && environment.is_none_or(|it| it.get(Field::MaxTeams) != 1)
+}
+
 /// Whether `kernel` has a `teams` construct.
-pub fn has_teams(kernel: Function<'_>) -> bool {
+fn has_teams(kernel: Function<'_>) -> bool {
     let mut parts = parts_from(kernel, kernel).into_iter();
     parts.any(|part| local_named(part, ".threadid_temp.").is_some())
 }
@@ -123,6 +132,10 @@ pub fn exchanges<'m>(module: &'m Module<'_>, kernel: Function<'m>) -> Vec<Exchan
                 let copy = ScalarCopy::of(part, name)?;
                 Some(Exchange {
                     reaches_other_teams: means.judge(module, analysis, copy)?,
+                    has_escaped: !analysis
+                        .points_to
+                        .carried_by(copy.home.value())
+                        .is_disjoint(analysis.points_to.escaped()),
                     name: name.clone(),
                     level,
                     copy,
@@ -140,6 +153,8 @@ struct Means<'m> {
     atomics: Vec<Instruction<'m>>,
     has_locks: bool,
     has_barriers: bool,
+    /// Whether they run code out of sight, which may have any of those.
+    has_unseen_calls: bool,
 }
 
 impl<'m> Means<'m> {
@@ -162,9 +177,12 @@ impl<'m> Means<'m> {
             atomics: Vec::from_iter(code().filter(|each| each.is_atomic())),
             has_locks: calls_any(&LOCKS),
             has_barriers: calls_any(&BARRIERS),
+            has_unseen_calls: (code().filter_map(|it| it.as_call()))
+                .any(|call| Behaviour::of(call) == Behaviour::Unseen),
             functions,
         };
-        (means.has_locks || means.has_barriers || !means.atomics.is_empty()).then_some(means)
+        let has_any = means.has_locks || means.has_barriers || means.has_unseen_calls;
+        (has_any || !means.atomics.is_empty()).then_some(means)
     }
 
     /// Nothing if sharing `copy` would change no valid program, and else whether it matters between teams.
@@ -197,7 +215,13 @@ impl<'m> Means<'m> {
 
         let has_escaped = updates.is_empty() && points_to.escaped().contains(&object);
         let others = part.instructions().filter(|&it| it != copy.first_store);
-        let is_written = analysis.of_all(others).access.writes.contains(&object);
+        // An access through an unknown pointer counts for every object that has escaped.
+        let is_written = match has_escaped {
+            true => (self.functions.iter().flat_map(|it| it.instructions()))
+                .filter(|&it| it != copy.first_store && it.opcode() == Opcode::LLVMStore)
+                .any(|store| points_to.carried_by(store.operand(1)).contains(&object)),
+            false => analysis.of_all(others).access.writes.contains(&object),
+        };
         let is_barrier = |call: &Call<'m>| {
             let functions = reached_from(call.target());
             let mut calls = functions.iter().flat_map(|it| it.calls()).chain([*call]);
@@ -214,13 +238,13 @@ impl<'m> Means<'m> {
                 |_| true,
             )
         };
-        if !is_written && !has_escaped {
-            return None;
-        }
-        let is_read_first = is_read_after(vec![copy.first_store]) || has_escaped;
-        let is_ordered = |atomic: &Instruction| has_escaped || !atomic.is_relaxed();
-        if is_read_first && (self.has_locks || self.atomics.iter().any(is_ordered)) {
+        let is_read_first = has_escaped || is_written && is_read_after(vec![copy.first_store]);
+        let is_ordered = self.has_locks || self.atomics.iter().any(|it| !it.is_relaxed());
+        if is_written && is_read_first && is_ordered {
             return Some(true);
+        }
+        if has_escaped || !is_written {
+            return has_escaped.then_some(false);
         }
         let barriers = || Vec::from_iter(part.calls().filter(is_barrier).map(|call| *call));
         (self.has_barriers && (is_read_first || is_read_after(barriers()))).then_some(false)

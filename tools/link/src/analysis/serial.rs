@@ -3,6 +3,8 @@
 //! They can if the step sees every region that the code opens, and can inline the way to each. The
 //! module must have the runtime linked in, but for the entry points that the step replaces.
 
+use std::collections::hash_map::Entry;
+
 use devicertl_llvm::{Call, Function, Module};
 use rustc_hash::FxHashMap;
 
@@ -97,8 +99,8 @@ fn check_growth<'m>(
         } else if inlined.get(&function) == Some(&None) {
             let name = describe(&function.name());
             return Err(format!("{name} opens a region and calls itself"));
-        } else if !inlined.contains_key(&function) {
-            inlined.insert(function, None);
+        } else if let Entry::Vacant(entry) = inlined.entry(function) {
+            entry.insert(None);
             pending.push((function, true));
             pending.extend(callees(function).into_iter().map(|it| (it, false)));
         }

@@ -23,7 +23,7 @@ pub const CODE: &str = "code";
 pub const TEXT: &str = "text";
 /// What `--explain` prints.
 pub const NOTES: &str = "notes";
-/// The IR that `--print-after` asks for.
+/// The IR that `--print-before` and `--print-after` ask for.
 pub const PRINTED: &str = "printed";
 /// What `ptxas` printed.
 pub const MESSAGES: &str = "messages";

@@ -29,7 +29,7 @@ const REGISTERS_FOR_LIBRARY: u32 = 64;
 pub struct Settings {
     /// The user's.
     flags: Vec<OsString>,
-    /// Whether its kernel is a target region, whose thread bound is the compiler's and not the user's.
+    /// Whether its only kernel is a target region, whose thread bound is the compiler's and not the user's.
     is_target_region: bool,
     /// Whether it has a kernel, and all other functions are the runtime's or libdevice's.
     has_only_library: bool,
@@ -54,9 +54,7 @@ impl Settings {
             flags: (compiled_with.map(OsString::from))
                 .chain(options.ptxas.iter().cloned())
                 .collect(),
-            is_target_region: kernels
-                .iter()
-                .any(|each| each.name().starts_with(Kernel::PREFIX)),
+            is_target_region: matches!(kernels[..], [only] if only.name().starts_with(Kernel::PREFIX)),
             has_only_library: !kernels.is_empty() && others.iter().all(is_library),
             register_limit,
         }
@@ -138,13 +136,17 @@ pub fn assemble(
     })
 }
 
-/// The line with the kernel's directive of that `name`, and the product of its numbers.
+/// The line with the directive of that `name`, and the product of its numbers. Of several kernels,
+/// the one with the greatest counts.
 fn directive<'a>(ptx: &'a str, name: &str) -> Option<(&'a str, u32)> {
-    let line = ptx.lines().find(|line| line.starts_with(name))?;
-    let numbers = line[name.len()..]
-        .split(',')
-        .map(|number| number.trim().parse::<u32>().ok());
-    Some((line, numbers.product::<Option<u32>>()?))
+    let with_product = |line: &'a str| {
+        let numbers = line.strip_prefix(name)?.split(',');
+        let numbers = numbers.map(|number| number.trim().parse::<u32>().ok());
+        Some((line, numbers.product::<Option<u32>>()?))
+    };
+    ptx.lines()
+        .filter_map(with_product)
+        .max_by_key(|&(_, product)| product)
 }
 
 /// Runs `ptxas`. A kernel gets the registers of its greediest callee, even of one that only prints

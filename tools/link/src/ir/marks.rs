@@ -124,10 +124,10 @@ impl Role {
     }
 }
 
-/// A fact about an instruction. LLVM may drop one, which is always safe.
+/// A fact about an instruction. LLVM drops it only with the instruction.
 #[derive(Clone, Copy)]
 pub enum Tag {
-    /// A local of the runtime's, which stays on the stack whatever its address reaches.
+    /// A local that the runtime keeps for one thread, which stays on the stack whatever its address reaches.
     RuntimeLocal,
     /// A local whose `alignas` clang has dropped.
     UnknownAlignment,

@@ -13,6 +13,8 @@ pub type Pair = (String, String);
 pub enum SourceFact {
     /// A kernel, and one of its scalar parameters that the threads of its region share.
     SharedScalar,
+    /// A kernel, and one of its scalar parameters that its teams share.
+    LeagueScalar,
     /// A kernel, and one of its parameters that points into the host's buffer of `firstprivate` objects.
     PackedArgument,
     /// The type information of a class, and that of a base which is not public in it.
@@ -23,6 +25,7 @@ impl SourceFact {
     fn key(self) -> &'static str {
         match self {
             Self::SharedScalar => "devicertl-shared-scalars",
+            Self::LeagueScalar => "devicertl-league-scalars",
             Self::PackedArgument => "devicertl-packed-arguments",
             Self::HiddenBase => "devicertl-hidden-bases",
         }

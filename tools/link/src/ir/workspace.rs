@@ -5,7 +5,6 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use anyhow::Result;
-use devicertl::protocol::mode;
 use devicertl_llvm::{Function, Linkage, Machine, Unrolling, Value};
 use devicertl_toolkit::Release;
 
@@ -194,13 +193,7 @@ impl<'a, 'c> Workspace<'a, 'c> {
 
     /// Records that the kernel is not SPMD-ized, for this `reason`.
     pub fn note_general(&mut self, reason: &str) {
-        let is_generic = self
-            .environment()
-            .is_some_and(|it| it.mode() == mode::GENERIC);
-        self.note(match is_generic {
-            true => format!("a main thread and workers, since {reason}"),
-            false => format!("general entry points, since {reason}"),
-        });
+        self.note(format!("a main thread and workers, since {reason}"));
     }
 
     /// The parameter in which the planned kernel gets the host's description of its launch.

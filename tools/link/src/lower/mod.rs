@@ -5,6 +5,7 @@
 
 pub mod combined_loops;
 pub mod dynamic_loops;
+pub mod last_flags;
 pub mod reductions;
 pub mod static_loops;
 pub mod thread_teams;

@@ -4,8 +4,6 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::fmt::Write;
-
 use anyhow::{Context as _, Result, bail, ensure};
 use devicertl_llvm::{Function, Module};
 
@@ -87,6 +85,13 @@ impl Pass {
         }
     }
 
+    /// Adds `module` to `printed`, if the options ask to see what the pass gets.
+    fn announce(&self, module: &Module<'_>, options: &PassOptions, printed: &mut String) {
+        if options.printed_before.iter().any(|name| name == self.name) {
+            *printed += &format!("; *** IR before {} ***\n{module}\n", self.name);
+        }
+    }
+
     /// Checks `module` and adds it to `printed`, as far as the options ask for that.
     fn inspect(
         &self,
@@ -94,8 +99,8 @@ impl Pass {
         options: &PassOptions,
         printed: &mut String,
     ) -> Result<()> {
-        if options.printed.iter().any(|name| name == self.name) {
-            write!(printed, "; *** IR after {} ***\n{module}\n", self.name)?;
+        if options.printed_after.iter().any(|name| name == self.name) {
+            *printed += &format!("; *** IR after {} ***\n{module}\n", self.name);
         }
         match options.verifies {
             true => verify(module).with_context(|| format!("after the pass `{}`", self.name)),
@@ -128,7 +133,8 @@ pub fn check(options: &PassOptions) -> Result<()> {
             "the pass `{name}` cannot be disabled, since no image can be made without it"
         );
     }
-    (options.printed.iter()).try_for_each(|name| Pass::named(name).map(drop))
+    let mut printed = options.printed_before.iter().chain(&options.printed_after);
+    printed.try_for_each(|name| Pass::named(name).map(drop))
 }
 
 /// A line for each pass, in order.
@@ -148,15 +154,19 @@ pub fn list() -> String {
 /// Runs the passes over the whole program, and cuts it into units.
 pub fn into_units(mut program: Program<'_, '_>) -> Result<Vec<Unit>> {
     let (options, (passes, split, _)) = (&program.options.passes, stages());
-    for pass in passes {
-        let mut printed = String::new();
+    let mut printed = String::new();
+    let outcome = passes.iter().try_for_each(|pass| {
+        pass.announce(&program, options, &mut printed);
         if pass.is_enabled(options) {
             pass.run_on_program(&mut program)?;
         }
-        let inspected = pass.inspect(&program, options, &mut printed);
-        eprint!("{printed}");
-        inspected?;
-    }
+        pass.inspect(&program, options, &mut printed)
+    });
+    eprint!("{printed}");
+    outcome?;
+    printed.clear();
+    split.announce(&program, options, &mut printed);
+    eprint!("{printed}");
     match split.is_enabled(options) {
         true => split::into_units(program),
         false => Ok(vec![split::into_one_unit(program)?]),
@@ -168,7 +178,7 @@ pub struct Compiled<'c> {
     pub module: Module<'c>,
     /// What was decided, for `--explain`.
     pub notes: Vec<String>,
-    /// The IR that `--print-after` has asked for.
+    /// The IR that `--print-before` and `--print-after` have asked for.
     pub printed: String,
 }
 
@@ -182,6 +192,7 @@ pub fn compile<'c>(unit: &Unit, runtime: &Runtime<'c>, options: &Options) -> Res
         let (_, split, passes) = stages();
         split.inspect(&workspace, &options.passes, &mut printed)?;
         let outcome = passes.iter().try_for_each(|pass| {
+            pass.announce(&workspace, &options.passes, &mut printed);
             if pass.is_enabled(&options.passes)
                 && !(obstacle.is_some() && pass.name == table::SPMDIZE)
             {

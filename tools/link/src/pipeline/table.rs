@@ -50,6 +50,7 @@ pub const PASSES: &[Pass] = &[
 
     // Repairs that depend on no other.
     pass("allocated-locals", Repair, Program(repair::allocated_locals::run), "Makes a local that `allocate` names a local again"),
+    pass("circular-variables", Repair, Program(repair::circular_variables::run), "Initialises variables that point to themselves at load time"),
     pass("computed-goto", Repair, Functions(CLANG, repair::computed_goto::run), "Turns a computed `goto` into a switch"),
     pass("conditional-lastprivate", Repair, Program(repair::conditional_lastprivate::run), "Gives each run of a loop its own last assignment"),
     pass("copyin", Repair, Program(repair::copyin::run), "Makes `copyin` copy from the primary thread"),
@@ -88,6 +89,7 @@ pub const PASSES: &[Pass] = &[
     pass("dynamic-loops", Optimization, Functions(CLANG, lower::dynamic_loops::run), "Keeps a combined dynamic loop in registers"),
     pass("static-loops", Optimization, Functions(CLANG, lower::static_loops::run), "Makes one strided loop of a loop over single iterations"),
     pass("thread-teams", Optimization, Program(lower::thread_teams::run), "Makes each thread a team in a kernel without regions").needing(&[SPMDIZE]),
+    pass("last-flags", Required, Functions(BOTH, lower::last_flags::run), "Keeps the flag of a loop's last iteration on the stack"),
     pass("reductions", Repair, Program(lower::reductions::run), "Packs a reduction's variables into a record of whole words"),
     pass("many-captures", Repair, Functions(BOTH, repair::many_captures::run), "Lets a region capture any number of variables"),
 
@@ -102,9 +104,9 @@ pub const PASSES: &[Pass] = &[
     pass("hold-math-calls", Optimization, Unit(tune::held_math::run), "Keeps long mathematical functions from being inlined early").needing(&[MATH_CALLS]),
     pass("open-unit", Required, Unit(unit::open::run), "Simplifies the program's code, and links in the runtime"),
     pass(SPMDIZE, Optimization, Unit(spmd::plan::run), "Decides whether all threads can follow the serial code").needing(&[SPLIT, ESCAPING_LOCALS]),
+    pass("main-thread", Repair, Unit(unit::main_thread::run), "Leaves the serial code of any other kernel to a main thread"),
     pass("size-records", Required, Unit(unit::records::run), "Chooses the records and the teams of a `teams` reduction"),
     pass("bind-positions", Required, Spmd(spmd::bind::run), "Calls regions directly, and tells the runtime each caller's level"),
-    pass("region-barriers", Repair, Unit(unit::region_barriers::run), "Parts clauses from their region in a kernel that is not SPMD-ized"),
     pass(ESCAPING_LOCALS, Optimization, Unit(unit::escaping_locals::run), "Moves the locals that other threads may reach off the stack"),
     pass("addressed-locals", Required, Unit(unit::addressed_locals::run), "Without that pass, moves every local whose address is taken"),
     pass("answer-facts", Required, Spmd(spmd::facts::run), "Answers the runtime's questions about the kernel"),
@@ -125,6 +127,7 @@ pub const PASSES: &[Pass] = &[
     pass("batches", Optimization, Unit(tune::batches::run), "Issues the loads of several iterations together"),
     pass("address-spaces", Optimization, Unit(tune::address_spaces::run), "Gives accesses the address space of their pointer"),
     pass("global-pointers", Optimization, Unit(tune::global_pointers::run), "Uses global accesses for pointers that come from mapped data"),
+    pass("one-frame", Optimization, Unit(tune::one_frame::run), "Joins hundreds of locals, which would keep `ptxas` busy"),
     pass("bulk-operations", Repair, Unit(unit::bulk::run), "Writes long copies and fills as loops over words"),
     pass("line-marks", Required, Unit(unit::line_marks::run), "Marks the runtime's instructions in the line tables"),
 ];

@@ -116,10 +116,11 @@ fn unit(
 fn single_symbols(program: &Code<'_, '_>, of_kernels: &BTreeSet<String>) -> BTreeSet<String> {
     let is_single = |symbol: &Symbol| match (symbol.as_variable(), symbol.as_function()) {
         (Some(variable), _) => {
+            let can_be_copied = variable.never_changes() && is_only_read(variable, of_kernels);
             variable.is_defined()
                 && !of_kernels.contains(&variable.name())
                 && !variable.name().starts_with(clang::SETTING_PREFIX)
-                && !(variable.never_changes() && is_only_read(variable, of_kernels))
+                && !can_be_copied
         }
         (_, function) => {
             (symbol.is_defined() || program.runtime.defines(&symbol.name()))

@@ -2,6 +2,7 @@
 //! code that lacks its defect alone. No repair uses another.
 
 pub mod allocated_locals;
+pub mod circular_variables;
 pub mod computed_goto;
 pub mod conditional_lastprivate;
 pub mod copyin;

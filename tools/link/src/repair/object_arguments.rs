@@ -53,8 +53,9 @@ pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
                 pass_addresses(program, call);
             } else if let Some(callee) = call.target().filter(|&it| Origin::Clang.wrote(it)) {
                 let objects = objects_of(call);
+                // The version of a recursive function must be copied before this call changes.
+                call.set_callee(versions.of(callee, objects.clone()).value());
                 objects.iter().for_each(|&index| call.pass_address(index));
-                call.set_callee(versions.of(callee, objects).value());
             }
         }
     }

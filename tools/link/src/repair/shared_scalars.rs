@@ -8,28 +8,42 @@
 //!
 //! Such a scalar is private to the target region, and shared within it. On a combined construct clang
 //! gives each thread a copy instead, in the very IR that it writes for `firstprivate`. Legal for the
-//! scalars for which the packager has read in the directive that no clause makes them private.
+//! scalars for which the packager has read in the directive that no clause makes them private. Sharing
+//! among several teams would need memory for each launch, so it is refused.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use devicertl_llvm::{Builder, Opcode};
 
-use crate::analysis::scalars::{Level, ScalarCopy, exchanges};
+use crate::analysis::scalars::{Level, ScalarCopy, exchanges, has_several_teams};
 use crate::ir::code::Program;
 use crate::ir::kernel::parts_from;
 use crate::ir::local::{enter_user_code, team_variable};
 use crate::ir::names::clang;
+use crate::ir::naming::locate;
 use crate::ir::source_facts::SourceFact;
 
 /// clang passes every scalar in this many bytes.
 const SCALAR_BYTES: u32 = 8;
 
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
-    for (kernel, name) in SourceFact::SharedScalar.read(program) {
+    let facts = [SourceFact::LeagueScalar, SourceFact::SharedScalar];
+    let pairs = facts.map(|fact| fact.read(program).into_iter().map(move |pair| (fact, pair)));
+    for (fact, (kernel, name)) in pairs.into_iter().flatten() {
         let Some(kernel) = program.function(&kernel) else {
             continue;
         };
+        let is_in_region = matches!(fact, SourceFact::SharedScalar);
         let mut copies = exchanges(program, kernel);
-        copies.retain(|it| it.level == Level::Parallel && it.name == name);
+        copies.retain(|it| (it.level == Level::Parallel) == is_in_region && it.name == name);
+        for exchange in &copies {
+            ensure!(
+                !exchange.reaches_other_teams || !has_several_teams(program, kernel),
+                "the teams of {} share `{name}`, a scalar that is not mapped, and clang gives each \
+                 its own copy. Name it in a `map` or `firstprivate` clause.",
+                locate(exchange.copy.first_store)
+            );
+        }
+        copies.retain(|_| is_in_region);
         let mut calls = parts_from(kernel, kernel)
             .into_iter()
             .flat_map(|it| it.calls());

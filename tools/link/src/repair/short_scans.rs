@@ -14,7 +14,7 @@ use anyhow::Result;
 use devicertl_llvm::{Block, Builder, Function, Instruction, Opcode, Predicate};
 
 use crate::ir::code::Code;
-use crate::ir::names::is_named;
+use crate::ir::names::{clang, is_named};
 
 pub fn run<'m>(_: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
     for block in function.blocks() {
@@ -22,8 +22,12 @@ pub fn run<'m>(_: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
             end_rounds_by_distance(block);
         }
     }
-    let is_buffer =
-        |it: &Instruction| it.opcode() == Opcode::LLVMAlloca && is_named(&it.name(), "vla");
+    let is_buffer = |it: &Instruction| match it.as_call() {
+        Some(call) => {
+            call.target_name() == clang::ALLOCATE_SHARED && call.operand(0).as_integer().is_none()
+        }
+        None => it.opcode() == Opcode::LLVMAlloca && is_named(&it.name(), "vla"),
+    };
     for buffer in Vec::from_iter(function.instructions().filter(is_buffer)) {
         for element in buffer
             .users()

@@ -7,5 +7,6 @@ pub mod global_pointers;
 pub mod held_math;
 pub mod math_calls;
 pub mod narrow_indices;
+pub mod one_frame;
 pub mod shared_arrays;
 pub mod small_arrays;

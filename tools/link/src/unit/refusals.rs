@@ -7,11 +7,12 @@
 //!
 //! It changes nothing. The back end would stop at each of these with a dump of its own data.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use devicertl_llvm::{Call, Function, Instruction, Opcode};
+use devicertl_toolkit::Vendor;
 
 use crate::ir::names::entry;
-use crate::ir::naming::{fortran_name, locate};
+use crate::ir::naming::{describe, fortran_name, locate};
 use crate::ir::workspace::Workspace;
 
 /// The intrinsics that a back end lacks, each with what a program writes to get it.
@@ -27,6 +28,14 @@ const MISSING: [(&str, &str); 8] = [
 ];
 
 pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
+    let is_for_ptx = |byte: u8| byte.is_ascii_alphanumeric() || b"_$".contains(&byte);
+    for name in &workspace.unit.exports {
+        ensure!(
+            workspace.options.vendor() != Vendor::Nvidia || name.bytes().all(is_for_ptx),
+            "{} needs the symbol `{name}`, but NVIDIA's have only ASCII letters, digits, `_` and `$`. Rename it.",
+            describe(name)
+        );
+    }
     for instruction in workspace
         .definitions()
         .into_iter()

@@ -347,12 +347,17 @@ impl<'a> Decoder<'a, '_, '_> {
     }
 
     /// Compilers and programmers start a compare-and-swap loop with a plain load. Any value will
-    /// do for it, since the swap checks it, so it counts as a relaxed atomic load.
+    /// do for it, since the swap checks it, so it counts as a relaxed atomic load. For a swap that
+    /// stands in for a narrower one, LLVM may load only the rest of the word.
     fn strengthen_first_guess(&mut self, swap: Access, base: Slot) {
         for draft in self.drafts.iter_mut().rev().take(GUESS_DISTANCE) {
             let inputs = &self.builder.program.inputs(&draft.instruction);
             if let Op::Load(load) = &mut draft.instruction.op
-                && (inputs[0], load.offset, load.size()) == (base, swap.offset, swap.size())
+                && inputs[0] == base
+                && swap.size().checked_sub(load.size()).is_some_and(|spare| {
+                    (spare == 0 || swap.is_atomic_word)
+                        && load.offset.wrapping_sub(swap.offset) <= spare
+                })
             {
                 load.ordering.scope.get_or_insert(Scope::Device);
                 load.is_atomic_word = swap.is_atomic_word;

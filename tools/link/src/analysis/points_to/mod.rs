@@ -354,12 +354,13 @@ impl<'m> PointsTo<'m> {
         }
         match &*call.target_name() {
             clang::ALLOCATE_SHARED => self.add_local(value, call.function()),
-            // A task and the block of its shared variables, to which it points, are one object here.
+            // A task starts with the address of a block that points to its shared variables.
             "__kmpc_omp_task_alloc" if let Some(entry) = call.operand(TASK_ENTRY).as_function() => {
                 self.add_local(value, call.function());
                 let (address, bytes) = (self.node(value), Some(SLOT_BYTES as i64));
                 let from = self.solver.add_node();
-                self.flow(from, address, None);
+                let block = self.solver.add_object(from, false);
+                self.locals.push((block, value, call.function()));
                 (self.solver).require(Constraint::Store {
                     from,
                     address,

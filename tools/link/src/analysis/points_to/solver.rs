@@ -156,7 +156,8 @@ impl Solver {
     /// The objects that some node points into at an offset which is not known.
     pub fn indexed(&self) -> impl Iterator<Item = Object> {
         let pointees = self.sets.iter().flatten();
-        pointees.filter_map(|&(object, offset)| offset.is_none().then(|| self.find(object)))
+        let indexed = pointees.filter(|(_, offset)| offset.is_none());
+        indexed.map(|&(object, _)| self.find(object))
     }
 
     fn apply(&mut self, number: usize) {

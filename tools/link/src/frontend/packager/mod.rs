@@ -13,19 +13,21 @@ mod private_copies;
 mod shared_scalars;
 mod source;
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use devicertl_llvm::{Context, Module};
+use devicertl_llvm::{Context, Function, Module};
 use devicertl_toolkit::{Clang, Release};
 
 use front_end::FrontEnd;
 pub use front_end::forget_command_line;
 
 use crate::fault;
+use crate::ir::naming::describe;
 use crate::ir::source_facts::SourceFact;
 
 const IMAGE: &[u8] = b"--image=file=";
@@ -80,9 +82,17 @@ fn repair(image: &Path, output: &Path, release: Release) -> Result<Option<PathBu
     })?;
     // The command line names temporary files, which would make each object differ. An earlier
     // release's tools could not read what this LLVM writes.
-    if !has_run_again && release >= Release::CLANG_22 {
+    if !has_run_again {
         forget_command_line(&module);
-        std::fs::write(output, module.to_bitcode())?;
+        let is_readable = release >= Release::CLANG_22;
+        std::fs::write(
+            output,
+            if is_readable {
+                module.to_bitcode()
+            } else {
+                bytes
+            },
+        )?;
     }
     Ok(front_end.programs())
 }
@@ -99,7 +109,7 @@ fn compile_again(module: &Module<'_>, front_end: &FrontEnd, output: &Path) -> Re
             facts.extend(SourceFact::PackedArgument.arguments(&packed));
         }
     }
-    let aliased = private_copies::Suspects::in_module(module);
+    let mut aliased = private_copies::Suspects::in_module(module);
     let counters = loop_starts::Suspects::in_module(module);
     let scalars = shared_scalars::Suspects::in_module(module);
     if facts.is_empty() && aliased.is_empty() && counters.is_empty() && scalars.is_empty() {
@@ -111,11 +121,41 @@ fn compile_again(module: &Module<'_>, front_end: &FrontEnd, output: &Path) -> Re
         text = front_end.preprocess(&["-include", "omp.h"])?;
     }
     let source = source::Source::new(&text);
-    facts.extend(SourceFact::SharedScalar.arguments(&scalars.find_shared(&source)?));
-    let edits = [aliased.edits(&source), counters.edits(&source)].concat();
-    if facts.is_empty() && edits.is_empty() {
-        return Ok(false);
+    facts.extend(scalars.find_shared(&source)?);
+    // The host's code is compiled already, so no edit may change what a kernel gets from it.
+    let expected = parameters_of_kernels(module);
+    loop {
+        let edits = [aliased.edits(&source), counters.edits(&source)].concat();
+        if facts.is_empty() && edits.is_empty() {
+            return Ok(false);
+        }
+        front_end.compile(&source.edited(edits), &facts, output)?;
+        let context = Context::new();
+        let found = parameters_of_kernels(&context.parse(std::fs::read(output)?)?);
+        let Some((kernel, name, _)) = found.symmetric_difference(&expected).next() else {
+            return Ok(true);
+        };
+        // A variable that the kernel did not get cannot be confused with its copy.
+        let gained = found.difference(&expected);
+        let count = gained
+            .filter(|(kernel, name, _)| aliased.acquit(kernel, name))
+            .count();
+        ensure!(
+            count > 0,
+            "clang's code for {} needs a repair that would change how it gets `{name}`. Please report it.",
+            describe(kernel)
+        );
     }
-    front_end.compile(&source.edited(edits), &facts, output)?;
-    Ok(true)
+}
+
+/// Each kernel's name with each of its named parameters, and whether that is a pointer.
+fn parameters_of_kernels(module: &Module<'_>) -> BTreeSet<(String, String, bool)> {
+    let kernels = module.definitions().into_iter().filter(|it| it.is_kernel());
+    let of_kernel = |kernel: Function<'_>| {
+        let parameters = kernel.parameters().into_iter();
+        Vec::from_iter(
+            parameters.map(|it| (kernel.name(), it.name(), it.ty().address_space().is_some())),
+        )
+    };
+    kernels.flat_map(of_kernel).collect()
 }

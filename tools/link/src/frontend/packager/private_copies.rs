@@ -25,6 +25,7 @@ const OUTLINED: [&str; 5] = ["target", "teams", "parallel", "task", "taskloop"];
 
 /// A function that has shared locals and may have such a construct.
 struct Suspect {
+    name: String,
     file: Vec<u8>,
     lines: RangeInclusive<u32>,
     locals: Vec<String>,
@@ -46,6 +47,13 @@ impl Suspects {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Forgets the locals of that `name` in the parts of `kernel`. True if there were any.
+    pub fn acquit(&mut self, kernel: &str, name: &str) -> bool {
+        let parts = self.0.iter_mut().filter(|it| it.name.starts_with(kernel));
+        let forgotten = parts.map(|it| it.locals.extract_if(.., |it| is_named(it, name)).count());
+        forgotten.sum::<usize>() > 0
     }
 
     /// Whether the function at `place` has a shared local of that `name`.
@@ -114,6 +122,7 @@ impl Suspect {
         let lines = || places.iter().filter(|it| it.file == file).map(|it| it.line);
         let is_allocation = |call: &Call| call.target_name() == clang::ALLOCATE_SHARED;
         Some(Self {
+            name: function.name(),
             lines: lines().min()?..=lines().max()?,
             locals: Vec::from_iter(function.calls().filter(is_allocation).map(|it| it.name())),
             file,

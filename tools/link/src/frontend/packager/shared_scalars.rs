@@ -2,24 +2,23 @@
 //!
 //! `target parallel` with an unmapped `x` has the same IR, on the host too, as `target` around
 //! `parallel firstprivate(x)`, and as `target parallel default(firstprivate)`. Only the directive tells
-//! them apart. Sharing among several teams would need memory for each launch, so it is refused.
+//! them apart. A file does not show what its callees do, so the link step has the last word.
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use devicertl_llvm::{Function, Module};
 use devicertl_toolkit::target_region;
 
 use super::directive::{Directive, PRIVATIZING};
 use super::source::{Place, Source};
-use crate::analysis::scalars::{Exchange, Level, exchanges, has_teams};
-use crate::ir::kernel::{Environment, Field, parts_from};
+use crate::analysis::scalars::{Exchange, Level, exchanges, has_several_teams};
+use crate::ir::kernel::parts_from;
 use crate::ir::naming::locate;
-use crate::ir::source_facts::Pair;
+use crate::ir::source_facts::SourceFact;
 
 struct Suspect<'m> {
     kernel: Function<'m>,
-    has_one_team: bool,
     exchange: Exchange<'m>,
 }
 
@@ -29,20 +28,14 @@ impl<'m> Suspects<'m> {
     pub fn in_module(module: &'m Module<'_>) -> Self {
         let mut suspects = Vec::new();
         for kernel in module.definitions().into_iter().filter(|it| it.is_kernel()) {
-            let environment = Environment::of(module, &kernel.name());
-            let has_one_team =
-                !has_teams(kernel) || environment.is_some_and(|it| it.get(Field::MaxTeams) == 1);
             // The copy of a sole team is right as it is.
-            let matters = |exchange: &Exchange| match has_one_team {
-                true => exchange.level == Level::Parallel,
-                false => exchange.level == Level::Parallel || exchange.reaches_other_teams,
+            let has_several_teams = has_several_teams(module, kernel);
+            let matters = |it: &Exchange| {
+                it.level == Level::Parallel
+                    || has_several_teams && (it.reaches_other_teams || it.has_escaped)
             };
             let found = exchanges(module, kernel).into_iter().filter(matters);
-            suspects.extend(found.map(|exchange| Suspect {
-                kernel,
-                has_one_team,
-                exchange,
-            }));
+            suspects.extend(found.map(|exchange| Suspect { kernel, exchange }));
         }
         Self(suspects)
     }
@@ -51,22 +44,20 @@ impl<'m> Suspects<'m> {
         self.0.is_empty()
     }
 
-    /// Each kernel with a scalar that the threads of its region must share.
-    pub fn find_shared(&self, source: &Source<'_>) -> Result<BTreeSet<Pair>> {
-        let mut shared = BTreeSet::new();
+    /// The front end's arguments that record which of them are shared.
+    pub fn find_shared(&self, source: &Source<'_>) -> Result<Vec<String>> {
+        let (mut in_region, mut in_league) = (BTreeSet::new(), BTreeSet::new());
         for suspect in &self.0 {
-            let Exchange { name, copy, .. } = &suspect.exchange;
             if suspect.is_shared(source)? {
-                ensure!(
-                    suspect.has_one_team || !suspect.exchange.reaches_other_teams,
-                    "the teams of {} share `{name}`, a scalar that is not mapped, and clang gives each \
-                     its own copy. Name it in a `map` or `firstprivate` clause.",
-                    locate(copy.first_store)
-                );
-                shared.insert((suspect.kernel.name(), name.clone()));
+                let pairs = match suspect.exchange.level {
+                    Level::Parallel => &mut in_region,
+                    Level::Target | Level::Teams => &mut in_league,
+                };
+                pairs.insert((suspect.kernel.name(), suspect.exchange.name.clone()));
             }
         }
-        Ok(shared)
+        let in_league = SourceFact::LeagueScalar.arguments(&in_league);
+        Ok([SourceFact::SharedScalar.arguments(&in_region), in_league].concat())
     }
 }
 

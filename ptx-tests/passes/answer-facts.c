@@ -1,0 +1,14 @@
+// CASE: -DFIRST=*a=0
+// LOSES: @__devicertl_fact_keeps_state()
+// CASE: -DFIRST=omp_set_num_threads(*a)
+// KEEPS:
+#include <omp.h>
+void run(int *a) {
+#pragma omp target map(a[:8])
+  {
+    FIRST;
+#pragma omp parallel for
+    for (int i = 0; i < 8; i++)
+      a[i] += i;
+  }
+}
