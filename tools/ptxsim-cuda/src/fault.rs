@@ -4,11 +4,9 @@
 //! runs. What a GPU would let pass or hang on has no error code, and ends the process. Either way
 //! the process cannot exit as if all were well.
 
-use std::fmt::Display;
-use std::sync::Once;
-
 use ptxsim::{Report, ReportKind};
-use ptxsim_records::{Event, FAULT_STATUS, Journal};
+use ptxsim_common::ending::{announce, fail_at_exit};
+pub use ptxsim_common::ending::{flush_host_output, note, stop};
 
 use crate::error::Error;
 use crate::mapped;
@@ -23,9 +21,7 @@ pub fn raise(report: &Report) -> Error {
         stop(text)
     };
     announce(text);
-    static AT_EXIT: Once = Once::new();
-    // SAFETY: the handler takes no arguments, and `atexit` ties it to this library's lifetime.
-    AT_EXIT.call_once(|| _ = unsafe { libc::atexit(leave_as_handler) });
+    fail_at_exit();
     error
 }
 
@@ -58,41 +54,4 @@ fn advice(report: &Report) -> Option<String> {
         _ => return None,
     };
     Some(advice.into())
-}
-
-/// Adds `event` to the journal of the command that started the program, if there is one.
-pub fn note(event: Event) {
-    if let Some(path) = std::env::var_os(Journal::SETTING) {
-        // A process that outlives that command finds the file gone, and has nobody to tell.
-        let _ = Journal(path.into()).note(event);
-    }
-}
-
-/// Writes out what the program has printed through C's buffers, so that it comes first.
-pub fn flush_host_output() {
-    // SAFETY: a null stream means all streams.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
-}
-
-/// Ends the process with `message` on standard error.
-pub fn stop(message: impl Display) -> ! {
-    announce(message);
-    leave()
-}
-
-fn announce(message: impl Display) {
-    flush_host_output();
-    eprintln!("{}", message.to_string().trim_end());
-    note(Event::Fault(std::process::id()));
-}
-
-extern "C" fn leave_as_handler() {
-    leave()
-}
-
-fn leave() -> ! {
-    flush_host_output();
-    // SAFETY: `_exit` has no precondition. `exit` would run destructors that call back into this
-    // library, whose lock may be held.
-    unsafe { libc::_exit(FAULT_STATUS.into()) }
 }

@@ -161,6 +161,7 @@ impl Finished<'_> {
         let variables = self.function.kernel.shared_variables();
         Shape {
             sm,
+            chip: None,
             grid: self.launch.grid,
             block: self.launch.block,
             registers: self.registers(),

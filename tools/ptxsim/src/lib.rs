@@ -28,7 +28,6 @@ mod decode;
 mod device;
 mod error;
 mod exec;
-mod host;
 mod join;
 mod lanes;
 mod limits;
@@ -37,10 +36,11 @@ mod memory;
 mod module;
 mod opcode;
 mod program;
-mod random;
 mod syntax;
 mod types;
 mod unwritten;
+
+use ptxsim_common::{host, random};
 
 pub use device::{Contents, Counting, Device, Launch, Options, Source, Stats};
 pub use error::{LaunchError, LoadError, MemoryError, Report, ReportKind};

@@ -19,5 +19,7 @@ pub const FAULT_STATUS: u8 = 70;
 pub const MAX_DEVICES: u32 = 16;
 /// The multiprocessors of an H100, which [`Residency::Full`] fills.
 pub const MULTIPROCESSORS: u32 = 132;
+/// The most waves that are resident on a compute unit of the simulated AMD chips.
+pub const WAVES_PER_COMPUTE_UNIT: u32 = 32;
 /// Global memory moves in sectors of this size.
 pub const SECTOR_BYTES: u64 = 32;

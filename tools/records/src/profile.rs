@@ -91,6 +91,10 @@ impl Place {
 pub struct Shape {
     /// The device's compute capability.
     pub sm: u32,
+    /// The AMD chip, if the device is one. Then `sm` is 0, a warp is a wave, and a multiprocessor is a
+    /// compute unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chip: Option<String>,
     /// Blocks along x, y and z.
     pub grid: [u32; 3],
     /// Threads of a block along x, y and z.

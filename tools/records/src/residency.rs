@@ -11,6 +11,14 @@ pub enum Residency {
     Full,
 }
 
+impl Residency {
+    /// The blocks that are resident if no number is asked for. A few consecutive seeds cover the extremes.
+    pub fn of_seed(seed: u64) -> u32 {
+        const BLOCKS: [u32; 6] = [8, 1, 3, 16, 2, 5];
+        BLOCKS[(seed % BLOCKS.len() as u64) as usize]
+    }
+}
+
 impl std::str::FromStr for Residency {
     type Err = &'static str;
 

@@ -37,9 +37,6 @@ use crate::random::Choices;
 
 type Outcome<T = ()> = Result<T, Box<Report>>;
 
-/// Indexed by the seed, so that a few consecutive seeds cover the extremes.
-const RESIDENT_BLOCKS: [u64; 6] = [8, 1, 3, 16, 2, 5];
-
 /// What all blocks of a launch share.
 struct Grid<'a> {
     device: &'a mut Device,
@@ -91,8 +88,7 @@ pub fn capacity(device: &Device, kernel: &Kernel, launch: &Launch<'_>) -> Result
     let most = MAX_RESIDENT_BYTES / (warps * rows * size_of::<Row>() as u64);
     let blocks = match device.resident_blocks {
         Some(blocks) => blocks.get().into(),
-        None => RESIDENT_BLOCKS[(device.options.seed % RESIDENT_BLOCKS.len() as u64) as usize]
-            .min(most.max(1)),
+        None => u64::from(ptxsim_records::Residency::of_seed(device.options.seed)).min(most.max(1)),
     };
     match blocks.min(volume(launch.grid)) {
         blocks if blocks <= most => Ok(blocks as usize),

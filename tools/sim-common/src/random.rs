@@ -8,6 +8,7 @@ pub fn mix(state: u64, value: u64) -> u64 {
 }
 
 /// A word with no zero byte, so that code which counts on cleared memory fails.
+#[inline]
 pub fn garbage(seed: u64, position: u64) -> u64 {
     mix(mix(seed, 0), position) | 0x4141_4141_4141_4141
 }

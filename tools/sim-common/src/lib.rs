@@ -1,0 +1,5 @@
+//! What the PTX simulator and the AMD simulator have in common.
+
+pub mod ending;
+pub mod host;
+pub mod random;
