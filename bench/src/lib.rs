@@ -2,6 +2,7 @@
 //!
 //! `docs/performance.md` describes the method.
 
+mod amd;
 mod build_times;
 mod chart;
 mod counting;
@@ -21,7 +22,8 @@ pub use timing::{Options as TimingOptions, time};
 use anyhow::{Context, Result, ensure};
 use counting::Counter;
 use devicertl_toolkit::{
-    DEFAULT_ARCH, DeviceKind, Project, Release, RunOptions, Tools, map_in_parallel, output, step,
+    DEFAULT_ARCH, DeviceKind, Project, Release, RunOptions, Tools, Vendor, map_in_parallel, output,
+    step,
 };
 use figures::{Contender, Figures, Grid};
 use kernels::Kernel;
@@ -74,6 +76,9 @@ pub struct Options {
     /// Measure the simulator's own speed and memory instead
     #[arg(long, group = "task")]
     simulator: bool,
+    /// Count the OpenMP kernels on the AMD simulator instead, beside LLVM's runtime
+    #[arg(long, group = "task")]
+    amd: bool,
     /// Show the times that an earlier run wrote instead
     #[arg(long, value_name = "FILE", group = "task")]
     times: Option<PathBuf>,
@@ -110,6 +115,13 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         let builder = Builder::new(project, &tools, &[device.arch()], &folder.join("timed"))?;
         timing::build(&builder, &chosen, options.contenders(&TIMED))?;
         return time(&builder.folder, &device, &[], &options.timing);
+    }
+
+    if options.amd {
+        let builder = Builder::new(project, &tools, &[amd::CHIP], &folder.join(amd::CHIP))?;
+        let simulator = project.simulator_of(Vendor::Amd)?;
+        let table = amd::compare(&builder, &simulator, &chosen, options.jobs)?;
+        return publish(root, table, options.record && options.filters.is_empty());
     }
 
     let builder = Builder::new(project, &tools, &[DEFAULT_ARCH], &folder)?;

@@ -4,7 +4,9 @@ use crate::figures::{Contender, Size};
 use crate::kernels::{Kernel, files, read};
 use anyhow::{Context, Result, anyhow};
 use devicertl_lower::Kernels;
-use devicertl_toolkit::{Compiler, Language, Project, Runtime, Tools, Vendor, cache, output};
+use devicertl_toolkit::{
+    Compiler, Language, Project, Runtime, RuntimeKind, Tools, Vendor, cache, output,
+};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -148,9 +150,12 @@ impl<'a> Builder<'a> {
 
     /// The compiler of an OpenMP contender.
     pub fn compiler(&self, contender: Contender) -> Result<Compiler> {
+        let vendor = Vendor::of(&self.archs[0]);
         let runtime = match contender {
-            Contender::Upstream => Runtime::upstream(self.tools)?,
-            _ => once(&self.ours, || self.project.runtime(Vendor::Nvidia))?.clone(),
+            Contender::Upstream => {
+                (self.project).runtime_of(RuntimeKind::Upstream, vendor, self.tools)?
+            }
+            _ => once(&self.ours, || self.project.runtime(vendor))?.clone(),
         };
         let compiler = Compiler::new(self.tools, &runtime, &self.archs);
         Ok(match contender {

@@ -128,6 +128,7 @@ pub fn time(folder: &Path, device: &Device, filters: &[String], options: &Option
     let deadline = Instant::now() + Duration::from_secs(options.deadline);
     let simulated = match device {
         Device::Gpu(driver) => driver.gpus[0].name.starts_with("ptxsim"),
+        Device::AmdGpu(_) => false,
         Device::Simulator(..) => true,
     };
     let mut jobs: Vec<Job> = serde_json::from_str(&crate::kernels::read(folder.join(LIST))?)?;

@@ -47,12 +47,10 @@ program constructs
   !$omp single
   total = sum(y)
   !$omp end single
-  !$omp sections
-  !$omp section
-  y(1) = total
-  !$omp section
-  y(2) = -total
-  !$omp end sections
+  !$omp do
+  do i = 1, 2
+    y(i) = merge(total, -total, i == 1)
+  end do
   !$omp masked
   y(3) = y(1) - y(2)
   !$omp end masked

@@ -4,6 +4,7 @@
 // RUN:
 // PLAIN-ENV: LIBOMPTARGET_STACK_SIZE=8192
 // RUN: exhaust
+// AMD-SKIP: the heap there is all of the device's memory
 // STOPS: 20000000
 // STOPS: LIBOMPTARGET_HEAP_SIZE
 #include "device_check.h"

@@ -2,6 +2,7 @@
 // program through.
 // FLAGS: -fopenmp-target-debug
 // BUILDS: O0 O2 O3-lto
+// PLAIN-AMD-SKIP: without ROCm, clang does not tell the runtime of the flag
 // RUN:
 // ENV: LIBOMPTARGET_DEVICE_RTL_DEBUG=1
 // RUN: foreign-unset

@@ -57,6 +57,9 @@ int after_table = table.cells[9] + omp_get_level();
 int main() {
 #pragma omp target parallel for num_threads(35)
   for (int i = 0; i < 35; i++) {
+#if defined __AMDGCN__ && defined PLAIN_CLANG /* Only the link step lets lanes contend for a lock. */
+#pragma omp critical
+#endif
     table.use();
     CHECK(table.thread == 0 && table.size == 1 && table.teams == 1);
     CHECK(table.level == 0 && table.inner_level == 1 && table.in_final);

@@ -61,7 +61,9 @@ static void numbers(char **end) {
   add(end, "%d %ld %g %g\n", atoi(texts[0]), atol(texts[2]), atof(texts[9]), atof(texts[20]));
   for (volatile int number = -12; number <= 0; number += 12) {
     add(end, "%jd %d\n", imaxabs(number), ffs(number));
-#ifndef __AMDGCN__ /* There clang's header has its own, which is not C. */
+#ifdef __AMDGCN__ /* There clang's header has its own `nan`, which is not C. */
+    add(end, "%g %g\n", NAN, NAN);
+#else
     add(end, "%g %g\n", nan(&"1"[!number]), nanf(&"1"[!number]));
 #endif
   }

@@ -1,5 +1,6 @@
 // Simple and nestable locks contended by the threads of a warp: exclusion, the
 // results of the test routines, and the nesting count.
+// PLAIN-AMD-SKIP: only the link step makes the lanes of a wave take turns at a lock
 #include "check.h"
 
 #define LIMIT 36

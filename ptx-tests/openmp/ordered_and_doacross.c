@@ -1,6 +1,9 @@
 // ordered under every schedule, with iterations that skip the block and loops
 // that overlap, and doacross loops in one to three dimensions.
 // PLAIN-ENV: LIBOMPTARGET_STACK_SIZE=16384
+// RUN:
+// AMD-STOPS: a doacross loop needs num_threads(1)
+// RUN: doacross-alone
 #include "device_check.h"
 #include "launch.h"
 
@@ -64,10 +67,15 @@ static void doacross_loops(Team *team) {
       }
 }
 
-__attribute__((noinline)) static void every_loop(Team *team) {
+__attribute__((noinline)) static void every_loop(Team *team, int is_doacross_alone) {
   IN_RANGE(1, 70, omp_get_num_threads());
   ordered_loops(team);
-  doacross_loops(team);
+  if (!is_doacross_alone) {
+    doacross_loops(team);
+  } else if (omp_get_thread_num() == 0) {
+#pragma omp parallel num_threads(1)
+    doacross_loops(team);
+  }
 }
 #pragma omp end declare target
 
@@ -81,12 +89,12 @@ static void compare(const Team *actual, int id) {
     expect("word of the results", id * 1000 + word, want[word], got[word]);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
   static const int sizes[] = {1, 4, 37, 70};
   FOR_BOTH_MODES(mode)
   for (int k = 0; k < COUNT(sizes); k++) {
     Team teams[TEAMS] = {{{0}}};
-    LAUNCH(mode, TEAMS, sizes[k], every_loop(&teams[omp_get_team_num()]));
+    LAUNCH(mode, TEAMS, sizes[k], every_loop(&teams[omp_get_team_num()], argc > 1));
     for (int t = 0; t < TEAMS; t++)
       compare(&teams[t], mode * 100 + k * 10 + t);
   }
@@ -94,11 +102,11 @@ int main(void) {
   Team alone = {0}, nested[3] = {{{0}}};
 #pragma omp target
   {
-    every_loop(&alone);
+    every_loop(&alone, 0);
 #pragma omp parallel for ordered num_threads(3)
     for (int k = 0; k < 3; k++) {
 #pragma omp parallel
-      every_loop(&nested[k]);
+      every_loop(&nested[k], 0);
     }
   }
   compare(&alone, 200);

@@ -20,7 +20,7 @@ int main(void) {
     list = realloc(list, 2 * sizeof *list);
     EQUAL(me + 2, list[1]);
     /* The optimizer may pretend that a block which nothing uses was allocated. */
-    void *volatile refused = realloc(list, (size_t)1 << (30 + me));
+    void *volatile refused = realloc(list, (size_t)1 << (40 + me));
     CHECK(!refused);
     EQUAL(me + 1, list[0]);
     free(list);

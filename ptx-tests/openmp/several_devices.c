@@ -6,10 +6,12 @@
 // RUN: 2
 // DEVICES: 3
 // ENV: CUDA_VISIBLE_DEVICES=2,0
+// AMD-SKIP: AMD's runtime does not read this variable
 // RUN: 1
 // ENV: CUDA_VISIBLE_DEVICES=0
 // RUN: 0
 // ENV: CUDA_VISIBLE_DEVICES= OMP_TARGET_OFFLOAD=default
+// AMD-SKIP: AMD's runtime does not read this variable
 // NO-KERNEL:
 #include "check.h"
 #include <omp.h>

@@ -1,7 +1,6 @@
 // `alloca` gets a stack that serves it, although no frame's size shows the need.
 // BUILDS: O0 O2
 // COMPILER: cc
-// TARGETS: nvptx
 #include "check.h"
 
 int main(int one, char **argv) {

@@ -5,8 +5,9 @@
 // RUN: 200
 // RUN: 2000
 // STOPS: omptarget
+// AMD-STOPS: stack overflow
 // RUN: 1000
-// ENV: LIBOMPTARGET_STACK_SIZE=131072
+// ENV: LIBOMPTARGET_STACK_SIZE=131056
 #include "check.h"
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 // Locks, critical regions and flushes that order plain data between teams, locks
 // in team memory, the ownership of nestable locks, and cancellation.
+// PLAIN-AMD-SKIP: only the link step makes the lanes of a wave take turns at a lock
 // RUN:
 // RUN:
 // ENV: OMP_CANCELLATION=true
@@ -24,7 +25,11 @@ static void exclude(Shared *s) {
   omp_set_lock(&s->lock);
   s->by_lock++;
   omp_unset_lock(&s->lock);
+#ifdef __AMDGCN__ /* Keeps the unlock inside the loop, which lanes in lockstep leave together. */
+  for (volatile int done = 0; !done;)
+#else
   for (int done = 0; !done;)
+#endif
     if ((done = omp_test_lock(&s->lock))) {
       s->by_test++;
       omp_unset_lock(&s->lock);

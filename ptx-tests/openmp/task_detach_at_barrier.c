@@ -1,5 +1,6 @@
 // A barrier and the end of a region wait for a detached task, and for a task
 // behind it that only its creator can run.
+// AMD-SKIP: a lane spins until another lane of its wave goes on
 #include "device_check.h"
 #include "launch.h"
 

@@ -2,6 +2,7 @@
 // ptxas moves the write behind the warp's wait there, a GPU hangs.
 // COMPILER: cc
 // BUILDS: O2 O3-lto
+// AMD-SKIP: a lane spins until another lane of its wave goes on
 #include "check.h"
 
 enum { THREADS = 64, FORMS = 7 };

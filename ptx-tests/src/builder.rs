@@ -71,7 +71,7 @@ impl Builder {
         let (mut flags, toolchain) = match program.area {
             Area::Rust => return crate::rust::compile(&program.sources[0]),
             Area::Instructions => (Vec::new(), ""),
-            Area::OpenMp | Area::Checker => (compiler.flags(), &*self.toolchain_key),
+            Area::OpenMp | Area::Amd | Area::Checker => (compiler.flags(), &*self.toolchain_key),
             Area::Fortran => {
                 Tools::set_up_with_flang()?;
                 (compiler.fortran_flags(true), &*self.toolchain_key)
@@ -93,6 +93,9 @@ impl Builder {
         flags.extend((build == Build::REFERENCE).then(|| "-DREFERENCE".into()));
         flags.extend(build.is_plain.then(|| "-DPLAIN_CLANG".into()));
         flags.extend(program.flags.iter().map(OsString::from));
+        if self.runtime.vendor() == Vendor::Amd {
+            flags.extend(devicertl_toolkit::debug_mode_flags(&program.flags));
+        }
         let inputs = program.sources.iter().chain(&program.headers);
         let inputs = inputs
             .map(|path| Ok((path, fs::read(path)?)))
@@ -132,7 +135,11 @@ impl Builder {
 
     /// The command that builds `source` in `folder`, through the link step and with no `main`.
     pub(crate) fn command(&self, source: &Path, folder: &Path) -> Result<Command> {
-        let compiler = Compiler::new(&self.tools, &self.runtime, &[DEFAULT_ARCH]);
+        let arch = match self.runtime.vendor() {
+            Vendor::Nvidia => DEFAULT_ARCH,
+            Vendor::Amd => devicertl_toolkit::Simulator::AMD_CHIPS[0],
+        };
+        let compiler = Compiler::new(&self.tools, &self.runtime, &[arch]);
         let language = Language::of([source]);
         if language == Language::Fortran {
             Tools::set_up_with_flang()?;

@@ -30,6 +30,12 @@ pub struct Case {
     pub stops: Vec<String>,
     /// As `stops`, with plain clang alone.
     pub plain_stops: Vec<String>,
+    /// If there are any, then on AMD it must fail and print these instead of `prints` and `stops`.
+    pub amd_stops: Vec<String>,
+    /// Why it does not run on AMD, if it does not.
+    pub amd_skip: Option<String>,
+    /// As `amd_skip`, with plain clang alone.
+    pub plain_amd_skip: Option<String>,
     /// Whether the stop comes as the image is unloaded, when libomptarget ignores a GPU's error.
     pub stops_at_unload: bool,
     /// If there are any, the checker must stop it and print all of these.
@@ -60,7 +66,7 @@ impl Case {
         let finished = run_limited(&mut command, TIME_LIMIT)?;
         let verdict = self.judge(&finished).and_then(|()| match device {
             Device::Simulator(..) => self.judge_events(&Journal(journal.path().into()).events()?),
-            Device::Gpu(_) => Ok(()),
+            Device::Gpu(_) | Device::AmdGpu(_) => Ok(()),
         });
         command
             .env_remove(Journal::SETTING)

@@ -4,7 +4,7 @@
 
 use crate::Builder;
 use anyhow::{Context, Result, bail, ensure};
-use devicertl_toolkit::Release;
+use devicertl_toolkit::{Release, Vendor};
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,8 @@ pub struct PassTest {
     pub pass: String,
     /// The clang whose output the pass is for.
     pub release: Release,
+    /// Whose GPUs it is for.
+    pub vendor: Vendor,
     source: PathBuf,
     cases: Vec<PassCase>,
 }
@@ -63,6 +65,7 @@ impl PassTest {
 
     fn parse(source: &Path, text: &str) -> Result<Self> {
         let (mut release, mut cases) = (Release::default(), Vec::<PassCase>::new());
+        let mut vendor = Vendor::Nvidia;
         let comments = text
             .lines()
             .filter_map(|line| line.strip_prefix("// ").or(line.strip_prefix("! ")));
@@ -70,6 +73,10 @@ impl PassTest {
             let claim = match name {
                 "CLANG" => {
                     release = value.trim().parse()?;
+                    continue;
+                }
+                "VENDOR" if value.trim() == "amd" => {
+                    vendor = Vendor::Amd;
                     continue;
                 }
                 "CASE" => {
@@ -108,6 +115,7 @@ impl PassTest {
         Ok(Self {
             pass,
             release,
+            vendor,
             source: source.into(),
             cases,
         })

@@ -14,6 +14,8 @@ pub enum Area {
     OpenMp,
     /// The same in Fortran.
     Fortran,
+    /// OpenMP programs for what only AMD's back end or lockstep waves can get wrong.
+    Amd,
     /// OpenMP programs with faults for the checker to find, and their corrected twins.
     Checker,
     /// Host programs that load PTX through the driver, which test the simulator.
@@ -24,9 +26,10 @@ pub enum Area {
 
 impl Area {
     /// Every area.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::OpenMp,
         Self::Fortran,
+        Self::Amd,
         Self::Checker,
         Self::Instructions,
         Self::Rust,
@@ -37,6 +40,7 @@ impl Area {
         match self {
             Self::OpenMp => "openmp",
             Self::Fortran => "fortran",
+            Self::Amd => "amd",
             Self::Checker => "checker",
             Self::Instructions => "instructions",
             Self::Rust => "rust",
@@ -81,7 +85,7 @@ pub struct TestProgram {
     pub releases: RangeInclusive<Release>,
     /// The last release whose front end gets it right without the link step.
     pub plain_until: Release,
-    /// Whether it must link for AMD GPUs too.
+    /// Whether it is built for AMD GPUs too.
     pub portable: bool,
     /// If there are any, it must fail to build with a message that holds all of these.
     pub link_errors: Vec<String>,
@@ -127,7 +131,11 @@ impl TestProgram {
         } else {
             vec![path.to_owned()]
         };
-        let beside = listing(path.parent().context("a program must be in a folder")?)?;
+        let folder = path.parent().context("a program must be in a folder")?;
+        let mut beside = listing(folder)?;
+        if area == Area::Amd {
+            beside.extend(listing(&folder.with_file_name(Area::OpenMp.name()))?);
+        }
         let headers = own
             .iter()
             .chain(&beside)
@@ -144,14 +152,14 @@ impl TestProgram {
             headers: headers.cloned().collect(),
             flags: Vec::new(),
             builds: match area {
-                Area::Instructions | Area::Rust => vec![Build::O2],
+                Area::Amd | Area::Instructions | Area::Rust => vec![Build::O2],
                 Area::Fortran => vec![Build::O0, Build::O2_DEBUG, Build::O3_LTO],
                 Area::OpenMp | Area::Checker => Build::ALL.to_vec(),
             },
-            compilers: [true, area != Area::Fortran],
+            compilers: [true, !matches!(area, Area::Fortran | Area::Amd)],
             releases: Release::CLANG_19..=Release::CLANG_23,
             plain_until: Release::CLANG_23,
-            portable: area == Area::OpenMp,
+            portable: matches!(area, Area::OpenMp | Area::Fortran | Area::Amd),
             link_errors: Vec::new(),
             cases: Vec::new(),
         };
@@ -206,6 +214,9 @@ impl TestProgram {
             "PRINTS" => case.prints.push(text()?),
             "STOPS" => case.stops.push(text()?),
             "PLAIN-STOPS" => case.plain_stops.push(text()?),
+            "AMD-STOPS" => case.amd_stops.push(text()?),
+            "AMD-SKIP" => case.amd_skip = Some(text()?),
+            "PLAIN-AMD-SKIP" => case.plain_amd_skip = Some(text()?),
             "REPORTS" => case.reports.push(text()?),
             "RESIDENT" => case.resident = Some(value.trim().parse().map_err(anyhow::Error::msg)?),
             "DEVICES" => case.devices = Some(value.trim().parse()?),
@@ -254,7 +265,20 @@ impl TestProgram {
         self.cases.iter().cloned().map(move |mut case| {
             if build.is_plain {
                 case.stops.append(&mut case.plain_stops);
+                case.amd_skip = case.amd_skip.or(case.plain_amd_skip.take());
                 case.environment.append(&mut case.plain_environment);
+            }
+            case
+        })
+    }
+
+    /// Its runs in that `build` on the AMD simulator.
+    pub fn amd_cases(&self, build: Build) -> impl Iterator<Item = Case> {
+        let cases = self.cases_of(build).filter(|case| case.amd_skip.is_none());
+        cases.map(|mut case| {
+            if !case.amd_stops.is_empty() {
+                case.stops = std::mem::take(&mut case.amd_stops);
+                case.prints.clear();
             }
             case
         })
@@ -324,6 +348,7 @@ mod tests {
         for line in [
             "// PRINT: x",
             "// STOPS:",
+            "// AMD-SKIP:",
             "// BUILDS: O1",
             "// BUILDS:",
             "// ENV: A",

@@ -5,15 +5,16 @@ use crate::{Area, Build, Builder, TestProgram};
 use anyhow::{Result, anyhow};
 use devicertl_toolkit::records::StatsFile;
 use devicertl_toolkit::{
-    Device, DeviceKind, Project, Release, Residency, RunOptions, RuntimeKind, Simulation, Tools,
-    Vendor,
+    Device, DeviceKind, Project, Release, Residency, RunOptions, RuntimeKind, Simulation,
+    Simulator, Tools, Vendor, compute_capability,
 };
 use libtest_mimic::Trial;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 const NVIDIA_ARCHS: [u32; 4] = [75, 80, 90, 100];
-const AMD_ARCHS: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
+/// The simulator does not run this one, so programs are only linked for it: one in three by default.
+const LINKED_AMD_ARCH: &str = "gfx1100";
 const DEFAULT_SEEDS: u64 = 2;
 
 /// How to run the suite.
@@ -38,7 +39,7 @@ pub struct Options {
     /// Make every build for each of these, such as 90 or 75,80,90,100 [default: one each, in turn]
     #[arg(long, value_delimiter = ',')]
     pub sm: Vec<u32>,
-    /// Link every program for each AMD architecture [default: one each, in turn]
+    /// Run every program on both AMD chips, and link it for gfx1100 [default: one chip, in turn]
     #[arg(long)]
     pub all_gfx: bool,
     /// Keep this many blocks resident in every run, or as many as an H100 holds [default: by seed]
@@ -53,6 +54,7 @@ struct Suite {
     nvidia: OnceLock<Result<Builder>>,
     amd: OnceLock<Result<Builder>>,
     device: OnceLock<Result<Device>>,
+    amd_simulator: OnceLock<Result<Simulator>>,
 }
 
 /// A trial for each build of each program, named like `openmp/team_geometry/O2/sm_90`.
@@ -63,9 +65,10 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
         nvidia: OnceLock::new(),
         amd: OnceLock::new(),
         device: OnceLock::new(),
+        amd_simulator: OnceLock::new(),
     });
     let chosen = match options.device {
-        DeviceKind::Gpu => vec![suite.device()?.sm()],
+        DeviceKind::Gpu => Vec::from_iter(compute_capability(&suite.device()?.arch())),
         DeviceKind::Sim => options.sm.clone(),
     };
     let (mut trials, release) = (Vec::new(), options.clang);
@@ -97,25 +100,16 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
                 );
                 trials.push(trial(name, move || suite.test(&program, variant)));
             }
-            if program.portable
-                && program.link_errors.is_empty()
-                && is_ours
-                && release == Release::default()
-            {
-                let (suite, build) = (suite.clone(), builds[program.turn() % builds.len()]);
-                let archs = match options.all_gfx {
-                    true => &AMD_ARCHS[..],
-                    false => &AMD_ARCHS[program.turn() % AMD_ARCHS.len()..][..1],
-                };
-                trials.push(trial(
-                    format!("{}/{}/amdgcn", program.name, build.name()),
-                    move || {
-                        suite
-                            .builder(Vendor::Amd)?
-                            .compile(&program, build, archs)
-                            .map(drop)
-                    },
-                ));
+            if program.portable && program.link_errors.is_empty() && release == Release::default() {
+                let build = builds[program.turn() % builds.len()];
+                let archs = amd_archs(&program, options.all_gfx || area == Area::Amd);
+                for arch in archs.filter(|&arch| is_ours || arch != LINKED_AMD_ARCH) {
+                    let (suite, program) = (suite.clone(), program.clone());
+                    let name = format!("{}/{}/amdgcn-{arch}", program.name, build.name());
+                    trials.push(trial(name, move || {
+                        suite.test_on_amd(&program, build, arch)
+                    }));
+                }
             }
         }
     }
@@ -124,11 +118,20 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
         for index in (0..tests.len()).filter(|&index| tests[index].release == release) {
             let (suite, tests) = (suite.clone(), tests.clone());
             trials.push(trial(format!("passes/{}", tests[index].pass), move || {
-                tests[index].run(suite.builder(Vendor::Nvidia)?, &tests)
+                tests[index].run(suite.builder(tests[index].vendor)?, &tests)
             }));
         }
     }
     Ok(trials)
+}
+
+/// The AMD architectures for `program`, which differ between programs unless `all` are asked for.
+fn amd_archs(program: &TestProgram, all: bool) -> impl Iterator<Item = &'static str> {
+    let (chips, turn) = (Simulator::AMD_CHIPS, program.turn());
+    // Dividing first keeps the chip independent of the build, which also goes by the turn.
+    let own = chips[turn / 5 % chips.len()];
+    let linked = (all || turn.is_multiple_of(3)).then_some(LINKED_AMD_ARCH);
+    (chips.into_iter().filter(move |&chip| all || chip == own)).chain(linked)
 }
 
 /// A trial that shows an error with all its causes.
@@ -152,6 +155,9 @@ fn variants(
     chosen: &[u32],
     release: Release,
 ) -> Vec<Variant> {
+    if program.area == Area::Amd {
+        return Vec::new();
+    }
     // clang 19 is older than sm_100.
     let archs = &NVIDIA_ARCHS[..NVIDIA_ARCHS.len() - usize::from(release == Release::CLANG_19)];
     if chosen.is_empty() && program.area == Area::OpenMp {
@@ -183,7 +189,10 @@ impl Suite {
             let tools = Tools::set_up()?;
             let (runtime, folder) = match self.options.runtime {
                 RuntimeKind::Devicertl => (self.project.runtime(vendor)?, "tests"),
-                kind => (self.project.runtime_of(kind, &tools)?, "tests-upstream"),
+                kind => (
+                    self.project.runtime_of(kind, vendor, &tools)?,
+                    "tests-upstream",
+                ),
             };
             Builder::new(&tools, &runtime, &self.project.products().join(folder))
         })
@@ -196,6 +205,45 @@ impl Suite {
             ..RunOptions::default()
         };
         shared(&self.device, || options.device(|| self.project.simulator()))
+    }
+
+    /// Links `program` for `arch`, and runs it if the simulator has that chip.
+    fn test_on_amd(&self, program: &TestProgram, build: Build, arch: &'static str) -> Result<()> {
+        let executable = self
+            .builder(Vendor::Amd)?
+            .compile(program, build, &[arch])?;
+        if arch == LINKED_AMD_ARCH || self.options.device == DeviceKind::Gpu {
+            return Ok(());
+        }
+        let simulator = shared(&self.amd_simulator, || {
+            self.project.simulator_of(Vendor::Amd)
+        })?;
+        let seeds = self.options.seeds.unwrap_or(DEFAULT_SEEDS);
+        for case in program.amd_cases(build) {
+            for seed in 0..=seeds {
+                let simulation = Simulation {
+                    chip: arch,
+                    // Here this only makes libomptarget allocate exact sizes, for the bounds.
+                    check: seed > 0,
+                    seed: if seed == 0 {
+                        0
+                    } else {
+                        build.number() * seeds + seed
+                    },
+                    resident: self
+                        .options
+                        .resident
+                        .or(case.resident.filter(|_| seed == 0)),
+                    devices: case.devices.unwrap_or(1),
+                    ..Simulation::default()
+                };
+                case.run(
+                    &executable,
+                    &Device::Simulator(simulator.clone(), simulation),
+                )?;
+            }
+        }
+        Ok(())
     }
 
     fn test(&self, program: &TestProgram, Variant { build, sm, runs }: Variant) -> Result<()> {

@@ -267,7 +267,7 @@ unsafe extern "C" fn __kmpc_aligned_alloc(
     if block.is_null() && bytes != 0 {
         stop!(
             Native,
-            "the device heap has no room for %llu bytes; raise LIBOMPTARGET_HEAP_SIZE",
+            @heap "the device heap has no room for %llu bytes", "; raise",
             bytes
         );
     }

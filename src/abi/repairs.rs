@@ -32,6 +32,12 @@ unsafe extern "C" fn __devicertl_last_assignment(
     unsafe { conditional::share_latest(team, stamp, slice::from_raw_parts_mut(value, bytes)) }
 }
 
+/// Whether the caller is the lowest of `lanes`.
+#[unsafe(no_mangle)]
+extern "C" fn __devicertl_is_first_lane(lanes: u64) -> bool {
+    lanes.trailing_zeros() == Native::lane_id()
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn __devicertl_wake() {
     Native::wake();
@@ -42,7 +48,7 @@ extern "C" fn __devicertl_check_new(block: *const u8, bytes: usize) {
     if block.is_null() {
         stop!(
             Native,
-            "the device heap has no room for `new` (%llu bytes); raise LIBOMPTARGET_HEAP_SIZE",
+            @heap "the device heap has no room for `new` (%llu bytes)", "; raise",
             bytes
         );
     }

@@ -55,6 +55,8 @@ unsafe extern "C" {
     fn barrier();
     #[link_name = "llvm.amdgcn.s.sleep"]
     safe fn sleep(duration: u32);
+    #[link_name = "llvm.amdgcn.s.waitcnt"]
+    safe fn wait_for_counters(most_pending: u32);
     #[link_name = "llvm.amdgcn.is.private"]
     safe fn is_private(address: *const u8) -> bool;
     #[link_name = "llvm.readsteadycounter"]
@@ -93,6 +95,11 @@ fn fence<const ORDER: AtomicOrdering>(scope: Scope) {
         Scope::Device => device_fence::<ORDER>(),
         // SAFETY: a fence has no operands.
         Scope::System => unsafe { atomic_fence::<ORDER>() },
+    }
+    if !matches!(scope, Scope::Team) {
+        // Such a fence may start a write-back of the cache. LLVM 22 drops the wait for that if no
+        // load or store is pending, so a later store could be seen first. It keeps this one.
+        wait_for_counters(0);
     }
 }
 

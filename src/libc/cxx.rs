@@ -32,7 +32,7 @@ fn allocate_aligned(size: usize, alignment: usize) -> *mut u8 {
 fn new_aligned(size: usize, alignment: usize) -> *mut u8 {
     let block = allocate_aligned(size, alignment);
     if block.is_null() {
-        let format = c"devicertl: std::bad_alloc: the heap has no room for %llu bytes; raise LIBOMPTARGET_HEAP_SIZE\n";
+        let format = crate::openmp::stop::stop!(@heap "std::bad_alloc: the heap has no room for %llu bytes", "; raise");
         // SAFETY: the format has a conversion for the argument.
         unsafe { stop(format, &[size as u64]) }
     }

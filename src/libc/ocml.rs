@@ -46,8 +46,18 @@ macro_rules! export_irregular {
 
             #[unsafe(export_name = concat!("__ocml_pown", $suffix))]
             extern "C" fn pown(x: $float, exponent: c_int) -> $float {
-                // An `f32` cannot hold every exponent's parity.
-                libm::pow(x.into(), exponent.into()) as $float
+                // By squaring, as on the host and in libdevice.
+                Float::powi(x, exponent)
+            }
+
+            #[unsafe(export_name = concat!("__ocml_jn", $suffix))]
+            extern "C" fn jn(order: c_int, x: $float) -> $float {
+                libm::jn(order, x.into()) as $float
+            }
+
+            #[unsafe(export_name = concat!("__ocml_yn", $suffix))]
+            extern "C" fn yn(order: c_int, x: $float) -> $float {
+                libm::yn(order, x.into()) as $float
             }
 
             #[unsafe(export_name = concat!("__ocml_rsqrt", $suffix))]

@@ -23,6 +23,20 @@ macro_rules! stop {
     (@format $($message:literal)+) => {
         const { $crate::openmp::stop::c_string(concat!("devicertl: ", $($message,)+ "\n\0")) }
     };
+    // The message, and then the setting that enlarges the heap. AMD's is all of the device's memory.
+    (@heap $message:literal, $before_setting:literal) => {
+        match cfg!(target_arch = "amdgpu") {
+            true => $crate::openmp::stop::stop!(@format $message),
+            false => $crate::openmp::stop::stop!(@format $message $before_setting " LIBOMPTARGET_HEAP_SIZE"),
+        }
+    };
+    ($gpu:ty, @heap $message:literal, $before_setting:literal, $bytes:expr) => {
+        $crate::openmp::stop::print_and_trap::<$gpu>(
+            $crate::openmp::stop::stop!(@heap $message, $before_setting),
+            $bytes as u64,
+            0,
+        )
+    };
     ($gpu:ty, $($message:literal)+) => {
         $crate::openmp::stop::print_here_and_trap::<$gpu>($crate::openmp::stop::stop!(@format $($message)+), &[])
     };
@@ -65,9 +79,7 @@ pub(crate) fn print_and_trap<G: Gpu>(format: &CStr, first: u64, second: u64) -> 
 #[inline(always)]
 pub(crate) fn allocate_or_stop<G: Gpu>(bytes: usize, purpose: &'static CStr) -> NonNull<u8> {
     let Some(block) = NonNull::new(G::allocate(bytes)) else {
-        let format = stop!(
-            @format "the device heap has no room for %s (%llu bytes); raise LIBOMPTARGET_HEAP_SIZE"
-        );
+        let format = stop!(@heap "the device heap has no room for %s (%llu bytes)", "; raise");
         print_here_and_trap::<G>(format, &[purpose.as_ptr() as u64, bytes as u64])
     };
     block

@@ -132,7 +132,7 @@ fn add_suite(
     )?;
     let archs: Vec<_> = manifest.archs.iter().map(String::as_str).collect();
     let mut programs = Vec::new();
-    for area in Area::ALL {
+    for area in Area::ALL.into_iter().filter(|&area| area != Area::Amd) {
         programs.extend(area.programs(project.root())?);
     }
     let mut jobs = Vec::new();

@@ -42,11 +42,11 @@ fn make(profile: Profile, destination: &Path) -> Result<PathBuf> {
             "DEVICERTL_RUNTIME",
             project.runtime(vendor)?.folder().with_file_name(""),
         );
+        export.env(
+            "DEVICERTL_SIMULATOR",
+            project.simulator_of(vendor)?.library().with_file_name(""),
+        );
     }
-    export.env(
-        "DEVICERTL_SIMULATOR",
-        project.simulator()?.library().with_file_name(""),
-    );
     output(export.args(["prefix", "--export"]).arg(&folder))?;
     output(tools.llvm("llvm-strip").arg(folder.join("bin/devicertl")))?;
     let papers = ["LICENSE-APACHE", "LICENSE-MIT", "README.md", "docs"];

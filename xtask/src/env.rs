@@ -1,7 +1,7 @@
 //! `cargo xtask env`
 
 use anyhow::Result;
-use devicertl_toolkit::{RuntimeKind, Tools, quote};
+use devicertl_toolkit::{RuntimeKind, Tools, Vendor, quote};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -12,7 +12,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let tools = Tools::set_up()?;
-    let runtime = crate::project().runtime_of(options.runtime, &tools)?;
+    let runtime = crate::project().runtime_of(options.runtime, Vendor::Nvidia, &tools)?;
     for (name, folder) in [
         ("PATH", &*tools.cuda.view().join("bin")),
         ("LIBRARY_PATH", runtime.folder()),

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use devicertl_toolkit::{
-    Compiler, Language, Program, Release, RunOptions, RuntimeKind, Tools, requested_archs,
+    Compiler, Language, Program, Release, RunOptions, RuntimeKind, Tools, Vendor, requested_archs,
 };
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -39,11 +39,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         Language::Fortran => Tools::set_up_with_flang()?,
         _ => Tools::set_up()?,
     };
-    let runtime = project.runtime_of(options.runtime, &tools)?;
-    let device = options.run.device(|| project.simulator())?;
-    let default_arch = requested_archs(&options.clang_args)
-        .is_empty()
-        .then(|| device.arch());
+    let archs = requested_archs(&options.clang_args);
+    let device = (options.run).device_of(&Vendor::all_of(&archs), |it| project.simulator_of(it))?;
+    let runtime = project.runtime_of(options.runtime, device.vendor(), &tools)?;
+    let default_arch = archs.is_empty().then(|| device.arch());
     let mut compiler = Compiler::new(&tools, &runtime, default_arch.as_slice());
     if options.plain {
         compiler = compiler.plain()?;

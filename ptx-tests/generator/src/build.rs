@@ -190,9 +190,9 @@ pub fn save(recipe: &Recipe, folder: &Path) -> Result<()> {
     let sources = Sources::write(recipe, folder)?;
     sources.write_expected()?;
     let command = format!(
-        "devicertl {} --offload-arch=sm_{}",
+        "devicertl {} --offload-arch={}",
         sources.driver("cc", "c++"),
-        recipe.sm()
+        recipe.arch()
     );
     let mut script = String::from("set -e\ncd \"$(dirname \"$0\")\"\ngcc -c main.c\n");
     for source in &sources.program.sources {

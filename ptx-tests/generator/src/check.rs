@@ -5,7 +5,7 @@ use crate::failure::{Failure, Stage};
 use crate::program::Recipe;
 use anyhow::{Context, Result, ensure};
 use devicertl_toolkit::records::StatsFile;
-use devicertl_toolkit::{Compiler, Device, Simulation, Simulator, Tools};
+use devicertl_toolkit::{Compiler, Device, Simulation, Simulator, Tools, Vendor};
 use ptx_tests::{Finished, run_limited};
 use std::path::Path;
 use std::process::Command;
@@ -31,6 +31,18 @@ pub enum Checker<'a> {
 impl Recipe {
     pub fn sm(&self) -> u32 {
         ARCHS[(self.seed % ARCHS.len() as u64) as usize]
+    }
+
+    fn chip(&self) -> &'static str {
+        Simulator::AMD_CHIPS[self.seed as usize % Simulator::AMD_CHIPS.len()]
+    }
+
+    /// The architecture that the seed chooses among its vendor's.
+    pub fn arch(&self) -> String {
+        match self.vendor {
+            Vendor::Nvidia => format!("sm_{}", self.sm()),
+            Vendor::Amd => self.chip().into(),
+        }
     }
 
     /// Two parts, of which one may be free of what the build's `message` is about. None for a single kernel.
@@ -96,7 +108,7 @@ impl Checker<'_> {
                 }
             };
         };
-        let compiler = compiler(&format!("sm_{}", recipe.sm()))?;
+        let compiler = compiler(&recipe.arch())?;
         if let Err(error) = sources.compile(&compiler) {
             let is_left_out = recipe.kernels.len() == 1 && sources.is_beyond_clang(tools);
             let stage = if is_left_out {
@@ -145,6 +157,7 @@ impl Checker<'_> {
             check: build == Build::Normal,
             seed: recipe.seed,
             sm: recipe.sm(),
+            chip: recipe.chip(),
             stats: Some(folder.join(STATS)),
             ..Simulation::default()
         };

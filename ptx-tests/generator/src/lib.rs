@@ -57,6 +57,9 @@ pub struct Options {
     /// Build with plain clang and the library alone
     #[arg(long)]
     plain: bool,
+    /// Build for gfx90a or gfx942, and run on the AMD simulator
+    #[arg(long, conflicts_with = "gcc")]
+    amd: bool,
     /// Run the programs with GCC on the host instead, to test the generator
     #[arg(long, conflicts_with_all = ["plain", "level"])]
     gcc: bool,
@@ -89,10 +92,16 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     let kernels = Vec::from_iter(options.kernels.clone().map(|number| number as usize));
     let mut without = options.without.clone();
     without.extend(options.gcc.then_some(Feature::BeyondGcc));
-    // Only the link step takes device code from shared libraries.
-    without.extend(options.plain.then_some(Feature::Libraries));
+    // Only the link step takes device code from shared libraries, and only for NVIDIA.
+    let vendor = if options.amd {
+        Vendor::Amd
+    } else {
+        Vendor::Nvidia
+    };
+    without.extend((options.plain || options.amd).then_some(Feature::Libraries));
     let recipes = Vec::from_iter(options.seeds.clone().map(|seed| Recipe {
         seed,
+        vendor,
         kernels: kernels.clone(),
         level: options.level,
         without: without.clone(),
@@ -108,7 +117,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         });
     }
     let tools = Tools::set_up()?;
-    let runtime = project.runtime(Vendor::Nvidia)?;
+    let runtime = project.runtime(vendor)?;
     let compiler = |arch: &str| {
         let compiler = Compiler::new(&tools, &runtime, &[arch]);
         if options.plain {
@@ -122,7 +131,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         false => Checker::Device {
             tools: &tools,
             compiler: &compiler,
-            simulator: project.simulator()?,
+            simulator: project.simulator_of(vendor)?,
             builds: match options.plain || options.no_reference {
                 true => &[Build::Normal],
                 false => &[Build::Normal, Build::Reference],

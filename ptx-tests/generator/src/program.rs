@@ -6,6 +6,7 @@ use crate::files::File;
 use crate::kernel;
 use crate::scope::Scope;
 use crate::unit::Unit;
+use devicertl_toolkit::Vendor;
 use std::collections::BTreeSet;
 
 /// The flags of one file.
@@ -45,6 +46,7 @@ impl Level {
 #[derive(Clone, Default)]
 pub struct Recipe {
     pub seed: u64,
+    pub vendor: Vendor,
     /// A kernel is the same whatever others the program has.
     pub kernels: Vec<usize>,
     /// For every file. Otherwise the seed chooses for each.

@@ -3,6 +3,7 @@
 // BUILDS: O2-g
 // PLAIN-STOPS: a task that depends on a detached one was never run
 // AT-UNLOAD:
+// AMD-SKIP: a lane spins until another lane of its wave goes on
 #include "../launch.h"
 
 #pragma omp begin declare target

@@ -87,13 +87,13 @@ fn main() -> Result<()> {
             kind: ImageKind::Native,
             bytes: Vec::new(),
         }
-        .runs_on(device.sm())
+        .runs_on(&device.arch())
     };
     ensure!(
         manifest.archs.iter().any(fits),
         "this bundle is for {}, not for {device}. Make one with: cargo xtask bundle --sm {}",
         manifest.archs.join(", "),
-        device.sm()
+        device.arch().trim_start_matches("sm_")
     );
 
     println!("Running {} programs on {device}\n", manifest.programs.len());

@@ -1,5 +1,6 @@
 //! `printf` and its family for callers that use the result. The link step redirects those here,
-//! since NVIDIA's `vprintf` returns the number of arguments.
+//! since NVIDIA's `vprintf` returns the number of arguments, and neither vendor's host side knows every
+//! conversion.
 //!
 //! # Safety
 //! Each function has the preconditions that the C standard gives its namesake.
@@ -79,4 +80,10 @@ unsafe extern "C" fn __devicertl_counted_fprintf(
 ) -> c_int {
     // SAFETY: the arguments fit the format.
     unsafe { __devicertl_counted_vfprintf(stream, format, address_of(list)) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __devicertl_counted_printf(format: *const u8, list: ...) -> c_int {
+    // SAFETY: the arguments fit the format.
+    unsafe { __devicertl_counted_vprintf(format, address_of(list)) }
 }

@@ -1,7 +1,7 @@
 //! The formats of `snprintf`, as C and POSIX define them. Floating-point results are exact.
 
 mod arguments;
-#[cfg(all(devicertl_lowered, target_arch = "nvptx64"))]
+#[cfg(devicertl_lowered)]
 mod counted;
 mod decimal;
 #[cfg(devicertl_lowered)]

@@ -170,8 +170,8 @@ impl Allocator {
                 Fallback::Null => return ptr::null_mut(),
                 Fallback::Abort => stop!(
                     G,
-                    "an allocator with omp_atv_abort_fb has no room for %llu bytes; "
-                    "raise its pool_size or LIBOMPTARGET_HEAP_SIZE",
+                    @heap "an allocator with omp_atv_abort_fb has no room for %llu bytes; raise its pool_size",
+                    " or",
                     bytes
                 ),
             };

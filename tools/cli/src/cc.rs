@@ -4,8 +4,8 @@ use crate::arguments::Arguments;
 use crate::{libraries, link, messages};
 use anyhow::{Context, Result, bail, ensure};
 use devicertl_toolkit::{
-    Clang, Compiler, DEFAULT_ARCH, Driver, Language, Runtime, Tools, Vendor, cache, debug_flags,
-    exit_code, output, ptxas_flags,
+    Clang, Compiler, DEFAULT_ARCH, Driver, HsaDriver, Language, Runtime, Tools, Vendor, cache,
+    debug_flags, debug_mode_flags, exit_code, output, ptxas_flags,
 };
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -83,6 +83,9 @@ fn completed(
         .iter()
         .filter(|_| language != Language::Fortran);
     let mut overrides: Vec<_> = overrides.map(OsString::from).collect();
+    if language != Language::Fortran {
+        overrides.extend(debug_mode_flags(&arguments.options));
+    }
     if language != Language::Fortran && arguments.has_debug_information() {
         let is_object =
             |file: &&PathBuf| file.extension().is_some_and(|end| end == "o" || end == "a");
@@ -241,17 +244,21 @@ pub fn default_archs() -> Result<Vec<String>> {
     }
     // Starting the driver takes longer than many compiles, so its answer is kept until a reboot.
     let boot = std::fs::read("/proc/sys/kernel/random/boot_id").ok();
-    let visible = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"].map(std::env::var_os);
+    let visible = [
+        "CUDA_VISIBLE_DEVICES",
+        "ROCR_VISIBLE_DEVICES",
+        "LD_LIBRARY_PATH",
+    ]
+    .map(std::env::var_os);
     let name = format!("gpus-{}", cache::key((boot, visible)));
     if !cache::root()?.join(&name).exists() {
-        let Ok(driver) = Driver::probe() else {
+        let archs: BTreeSet<_> = if let Ok(driver) = Driver::probe() {
+            (driver.gpus.iter().map(|gpu| format!("sm_{}", gpu.sm))).collect()
+        } else if let Ok(driver) = HsaDriver::probe() {
+            driver.archs.into_iter().collect()
+        } else {
             return Ok(split(DEFAULT_ARCH));
         };
-        let archs: BTreeSet<_> = driver
-            .gpus
-            .iter()
-            .map(|gpu| format!("sm_{}", gpu.sm))
-            .collect();
         let list = Vec::from_iter(archs).join(",");
         cache::entry(&name, |folder| {
             Ok(std::fs::write(folder.join("archs"), list)?)

@@ -3,8 +3,8 @@
 use crate::libraries;
 use anyhow::{Context, Result, ensure};
 use devicertl_toolkit::{
-    Clang, Compiler, Cuda, Device, Driver, ImageKind, Language, OLDEST_SM, Program, RunOptions,
-    Runtime, Tools, Vendor, output,
+    Clang, Compiler, Cuda, Device, Driver, HsaDriver, ImageKind, Language, OLDEST_SM, Program,
+    RunOptions, Runtime, Tools, Vendor, output,
 };
 use std::path::Path;
 use std::process::Command;
@@ -39,17 +39,23 @@ pub fn check_machine() -> Result<()> {
     let runtime = report.line("runtime", libraries::runtime(Vendor::Nvidia), |runtime| {
         Ok(runtime.folder().display().to_string())
     });
+    let amd = HsaDriver::probe();
     match Driver::probe() {
         Ok(driver) => drop(report.line("driver", Ok(driver), describe_driver)),
+        Err(reason) if amd.is_ok() => print_line("none", "driver", &reason.to_string()),
         Err(reason) => print_line(
             "none",
             "driver",
             &format!("{reason}; `devicertl run` uses the simulator"),
         ),
     }
-    if let (Some(clang), Some(cuda), Some(runtime)) = (clang, cuda, runtime) {
-        let device = RunOptions::default().device(libraries::simulator);
+    if let Ok(driver) = amd {
+        print_line("ok", "AMD driver", &driver.archs.join(", "));
+    }
+    if let (Some(clang), Some(cuda), Some(_)) = (clang, cuda, runtime) {
+        let device = RunOptions::default().device_of(&Vendor::all_of(&[]), libraries::simulator);
         report.line("test kernel", device, |device| {
+            let runtime = libraries::runtime(device.vendor())?;
             run_probe(&Tools { clang, cuda }, &runtime, device)
         });
     }
@@ -165,5 +171,7 @@ pub fn examine(path: &Path) -> Result<()> {
         "{} has no device code. If it has target regions, compile and link it with `devicertl cc`.",
         path.display()
     );
-    Driver::probe().map_or(Ok(()), |driver| program.check_images(&Device::Gpu(driver)))
+    let mut vendors = program.vendors().into_iter().chain(Vendor::ALL);
+    let gpu = vendors.find_map(|vendor| Device::gpu(vendor).ok());
+    gpu.map_or(Ok(()), |gpu| program.check_images(&gpu))
 }

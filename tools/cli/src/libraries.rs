@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 use devicertl_lower::Toolchain;
-use devicertl_toolkit::{Project, Runtime, Simulator, Vendor, cache, output, step};
+use devicertl_toolkit::{Project, Runtime, Simulator, Vendor, cache, step};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -33,26 +33,22 @@ pub fn runtime(vendor: Vendor) -> Result<Runtime> {
     Runtime::at(&folder, vendor)?.linked_by(&std::env::current_exe()?)
 }
 
-pub fn simulator() -> Result<Simulator> {
+pub fn simulator(vendor: Vendor) -> Result<Simulator> {
     let ready = cache::path_setting("DEVICERTL_SIMULATOR");
+    let name = format!("{SIMULATOR}-{}", vendor.triple());
     let folder = match ready.or_else(|| Some(archive()?.join(SHIPPED).join(SIMULATOR))) {
         Some(folder) => folder,
-        None => built(SIMULATOR, "the simulator", |project, folder| {
+        None => built(&name, "the simulator", |project, folder| {
             let mut cargo = Toolchain::find()?.cargo();
             cargo
                 .current_dir(project.root())
-                .args(["build", "--package", "ptxsim-cuda"]);
-            output(
-                cargo
-                    .arg("--target-dir")
-                    .arg(project.target())
-                    .env("CARGO_INCREMENTAL", "0"),
-            )?;
-            let library = project.target().join("debug").join(Simulator::LIBRARY);
-            Ok(fs::rename(library, folder.join(Simulator::LIBRARY))?)
+                .env("CARGO_INCREMENTAL", "0");
+            let library = Simulator::build(&mut cargo, project.target(), vendor)?.library();
+            fs::copy(library, folder.join(Simulator::file_name(vendor)))?;
+            Ok(())
         })?,
     };
-    Simulator::at(&folder)
+    Simulator::at(&folder, vendor)
 }
 
 fn built(

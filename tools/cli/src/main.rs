@@ -108,8 +108,8 @@ fn perform(task: Task) -> Result<ExitCode> {
         } => prefix::export(&folder)?,
         Task::Prefix { export: None } => println!("{}", prefix::local()?.display()),
         Task::Run { options, command } => {
-            let device = options.device(libraries::simulator)?;
-            return Ok(device.run(&mut command_on(&device, &command)?)?.pass_on());
+            let (device, mut command) = prepare(&options, &command, None)?;
+            return Ok(device.run(&mut command)?.pass_on());
         }
         Task::Profile(options) => return Ok(profile::run(options)?.pass_on()),
         Task::Build(options) => rust::build(options)?,
@@ -121,11 +121,21 @@ fn perform(task: Task) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The command for `words`, which are a program and its arguments.
-fn command_on(device: &Device, words: &[OsString]) -> Result<Command> {
-    let mut command = Program::read(&locate(words[0].as_ref())?)?.command(device.clone())?;
+/// The device and the command for `words`, which are a program and its arguments. The simulator
+/// writes its counts to the `profile` folder, if there is one.
+fn prepare(
+    options: &RunOptions,
+    words: &[OsString],
+    profile: Option<&Path>,
+) -> Result<(Device, Command)> {
+    let program = Program::read(&locate(words[0].as_ref())?)?;
+    let mut device = options.device_of(&program.vendors(), libraries::simulator)?;
+    if let Device::Simulator(_, simulation) = &mut device {
+        simulation.profile = profile.map(Path::to_owned);
+    }
+    let mut command = program.command(device.clone())?;
     command.args(&words[1..]);
-    Ok(command)
+    Ok((device, command))
 }
 
 /// The file `program`, else the program of that name on the path.

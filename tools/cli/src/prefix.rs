@@ -61,9 +61,10 @@ pub fn export(folder: &Path) -> Result<()> {
                 &format!("{shipped}/{}/{}", vendor.triple(), name.display()),
             )?;
         }
+        let name = Simulator::file_name(vendor);
+        let simulator = format!("{shipped}/{}/{name}", libraries::SIMULATOR);
+        copy(&libraries::simulator(vendor)?.library(), &simulator)?;
     }
-    let simulator = format!("{shipped}/{}/{}", libraries::SIMULATOR, Simulator::LIBRARY);
-    copy(&libraries::simulator()?.library(), &simulator)?;
 
     let step = folder.join(shipped).join("linker");
     let _ = fs::remove_dir_all(&step);

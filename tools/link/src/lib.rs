@@ -7,10 +7,11 @@
 //! | --- | --- | --- |
 //! | `ir` | Typed views of the code, and the state that passes work on | |
 //! | `analysis` | What only reads code | `ir` |
-//! | `frontend`, `repair`, `lower`, `program`, `unit`, `spmd`, `tune` | The passes | `ir`, `analysis` |
+//! | `frontend`, `repair`, `lower`, `program`, `unit`, `spmd`, `tune`, `amd` | The passes | `ir`, `analysis` |
 //! | `pipeline` | The ordered table of passes | All of those |
-//! | `emit` | The cache, `ptxas` and the vendors' linkers | `ir`, `pipeline` |
+//! | `emit` | The cache, `ptxas` and the vendors' linkers | `ir`, `analysis`, `pipeline` |
 
+mod amd;
 mod analysis;
 mod emit;
 mod fault;

@@ -35,6 +35,8 @@ pub struct Options {
     /// Where to leave each unit's final code.
     pub keep_folder: Option<PathBuf>,
     pub passes: PassOptions,
+    /// What an AMD kernel whose stack has no known bound gets beyond its known frames.
+    pub stack_allowance: Option<u32>,
     /// LLVM's own options.
     pub llvm: Vec<String>,
     pub ptxas: Vec<OsString>,
@@ -83,6 +85,10 @@ impl Options {
                 b"lto-emit-llvm" => options.is_jit = true,
                 b"shared-library" => options.shared_libraries.push(value()?.into()),
                 b"release" => options.release = value()?.to_string_lossy().parse()?,
+                b"stack-allowance" => {
+                    let bytes = value()?.to_string_lossy().parse();
+                    options.stack_allowance = Some(bytes.context("--stack-allowance takes bytes")?);
+                }
                 b"keep-ir" => options.keeps_ir = true,
                 b"list-passes" => options.passes.lists = true,
                 b"reference" => options.passes.is_reference = true,

@@ -53,6 +53,7 @@ mod sys {
     }
 }
 
+mod assembly;
 mod attribute;
 mod block;
 mod builder;
@@ -68,6 +69,8 @@ mod operation;
 mod ordering;
 mod pointers;
 mod reach;
+mod releases;
+mod signatures;
 mod symbol;
 mod text;
 mod types;

@@ -49,7 +49,7 @@ impl Instruction<'_> {
     }
 }
 
-fn fence(builder: Builder<'_>, ordering: LLVMAtomicOrdering, scope: u32) {
+pub(crate) fn fence(builder: Builder<'_>, ordering: LLVMAtomicOrdering, scope: u32) {
     llvm!(LLVMBuildFenceSyncScope(
         builder.raw,
         ordering,

@@ -2,13 +2,18 @@
 
 use crate::text::UNNAMED;
 use crate::value::raws;
-use crate::{Builder, Error, Function, Instruction, Opcode, Result, Value, Variable};
+use crate::{Builder, Error, Function, Instruction, Opcode, Result, Type, Value, Variable};
 
 impl<'m> Value<'m> {
+    /// The type into which this `getelementptr` indexes.
+    pub fn indexed_type(self) -> Type<'m> {
+        Type::new(llvm!(LLVMGetGEPSourceElementType(self.raw)))
+    }
+
     /// This `getelementptr`, from another `base`.
     fn index_again(self, base: Value<'m>, builder: &Builder<'m>) -> Value<'m> {
         let mut indices = raws(&self.operands().skip(1).collect::<Vec<_>>());
-        let ty = llvm!(LLVMGetGEPSourceElementType(self.raw));
+        let ty = self.indexed_type().raw;
         let (start, count) = (indices.as_mut_ptr(), indices.len() as u32);
         Value::new(llvm!(LLVMBuildGEP2(
             builder.raw,

@@ -3,6 +3,13 @@
 #pragma once
 #pragma clang system_header
 
+/* clang defines this itself, but not for AMD without ROCm's libraries. */
+#if defined(__DEVICERTL_DEBUG_KIND) && defined(__AMDGCN__)
+#pragma omp begin declare target device_type(nohost)
+__attribute__((weak, used)) extern const int __omp_rtl_debug_kind = __DEVICERTL_DEBUG_KIND;
+#pragma omp end declare target
+#endif
+
 #ifdef __NVPTX__
 /* clang refuses va_arg for NVIDIA, although its back end passes variable arguments. They lie one after
  * another, each at its own alignment. */

@@ -76,6 +76,9 @@ impl Compiler {
     pub const RAW_ATTRIBUTE: &str = "devicertl-raw";
     /// For tests. GNU's linker reads all of the LLVM that libomptarget needs, which is a third of a build.
     pub const QUICK_HOST_LINK: &str = "-fuse-ld=lld";
+    /// For `ld.lld`. Its own order makes the kernel that runs constructors after LDS is laid out, so
+    /// that kernel would get none.
+    pub const AMD_LINK_PASSES: &str = "--lto-newpm-passes=amdgpu-lower-ctor-dtor,lto<O3>";
 
     /// A compiler for `archs`. With none, the caller passes `--offload-arch` itself.
     pub fn new(tools: &Tools, runtime: &Runtime, archs: &[impl AsRef<str>]) -> Self {
@@ -127,6 +130,10 @@ impl Compiler {
         let mut flags = vec!["-Xlinker".into(), joined("-rpath=", clang.libraries())];
         for (vendor, folder) in self.link_steps() {
             flags.extend(link_step_flags(clang, vendor, folder));
+        }
+        if self.is_plain && self.runtimes.iter().any(|it| it.vendor() == Vendor::Amd) {
+            let linker = joined("-Xoffload-linker-", Vendor::Amd.triple());
+            flags.extend([linker, Self::AMD_LINK_PASSES.into()]);
         }
         flags
     }
@@ -265,6 +272,26 @@ pub fn debug_flags(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> &'stati
         true => &["-Xarch_device", "-gline-tables-only"],
         false => &[],
     }
+}
+
+/// What keeps the debug mode that `arguments` ask for on AMD GPUs. With `-nogpulib` clang does not
+/// define the variable that says so, and the [header](Runtime::HEADER) does instead.
+pub fn debug_mode_flags(arguments: &[impl AsRef<OsStr>]) -> Vec<OsString> {
+    let kind = |argument: &OsStr| match argument.to_str()? {
+        "-fno-openmp-target-debug" => Some(None),
+        "-fopenmp-target-debug" => Some(Some("1".to_owned())),
+        other => Some(Some(
+            other.strip_prefix("-fopenmp-target-debug=")?.to_owned(),
+        )),
+    };
+    let last = arguments.iter().rev().find_map(|it| kind(it.as_ref()));
+    let define = |kind| {
+        [
+            "-Xarch_amdgcn".into(),
+            joined("-D__DEVICERTL_DEBUG_KIND=", kind),
+        ]
+    };
+    last.flatten().into_iter().flat_map(define).collect()
 }
 
 /// The attribute in which functions carry their `-Xcuda-ptxas` flags to the link step.

@@ -1,6 +1,6 @@
 //! Running a program on a GPU or on the simulator, and never on the host.
 
-use crate::{Driver, cache, prepend};
+use crate::{Driver, HsaDriver, Vendor, cache, prepend};
 use anyhow::{Context, Result, ensure};
 use ptxsim_records::{MAX_DEVICES, Profile, Residency};
 use std::ffi::{OsStr, OsString};
@@ -8,29 +8,62 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// A folder with the simulator's `libcuda.so`.
+/// A folder with the simulator that stands in for one vendor's driver.
 #[derive(Clone, Debug)]
 pub struct Simulator {
     folder: PathBuf,
+    vendor: Vendor,
 }
 
 impl Simulator {
-    /// The name under which libomptarget loads a driver.
-    pub const LIBRARY: &str = "libcuda.so";
+    /// The AMD chips that can be simulated.
+    pub const AMD_CHIPS: [&str; 2] = ["gfx90a", "gfx942"];
 
-    /// The simulator in `folder`.
-    pub fn at(folder: &Path) -> Result<Self> {
-        let simulator = Self {
-            folder: std::path::absolute(folder)?,
-        };
+    /// The name under which libomptarget loads the driver of `vendor`.
+    pub fn file_name(vendor: Vendor) -> &'static str {
+        match vendor {
+            Vendor::Nvidia => "libcuda.so",
+            Vendor::Amd => "libhsa-runtime64.so",
+        }
+    }
+
+    /// The simulator for `vendor` in `folder`.
+    pub fn at(folder: &Path, vendor: Vendor) -> Result<Self> {
+        let folder = std::path::absolute(folder)?;
+        let simulator = Self { folder, vendor };
         let library = simulator.library();
         ensure!(library.exists(), "{} is missing", library.display());
         Ok(simulator)
     }
 
+    /// Has `cargo`, which builds in `target`, bring the simulator for `vendor` up to date.
+    pub fn build(cargo: &mut Command, target: &Path, vendor: Vendor) -> Result<Self> {
+        let package = match vendor {
+            Vendor::Nvidia => "ptxsim-cuda",
+            Vendor::Amd => "amdsim-hsa",
+        };
+        cargo.args(["build", "--package", package, "--target-dir"]);
+        crate::output(cargo.arg(target))?;
+        let folder = target.join("debug");
+        // cargo cannot give a library a name with a hyphen.
+        let name = Self::file_name(vendor);
+        if name.contains('-') {
+            match symlink(name.replace('-', "_"), folder.join(name)) {
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+                linked => linked?,
+            }
+        }
+        Self::at(&folder, vendor)
+    }
+
+    /// Whose GPUs it simulates.
+    pub fn vendor(&self) -> Vendor {
+        self.vendor
+    }
+
     /// The path of its library.
     pub fn library(&self) -> PathBuf {
-        self.folder.join(Self::LIBRARY)
+        self.folder.join(Self::file_name(self.vendor))
     }
 }
 
@@ -45,6 +78,8 @@ pub struct Simulation {
     pub stats: Option<PathBuf>,
     /// The compute capability to claim, 90 for sm_90.
     pub sm: u32,
+    /// The chip that the AMD simulator is, one of [`Simulator::AMD_CHIPS`].
+    pub chip: &'static str,
     /// How many blocks are resident at once. With `None` the seed chooses.
     pub resident: Option<Residency>,
     /// How many devices there are.
@@ -60,6 +95,7 @@ impl Default for Simulation {
             seed: 0,
             stats: None,
             sm: 90,
+            chip: Simulator::AMD_CHIPS[0],
             resident: None,
             devices: 1,
             profile: None,
@@ -69,7 +105,7 @@ impl Default for Simulation {
 
 impl Simulation {
     /// Sets each of the simulator's variables, or removes the one that `command` would inherit.
-    fn configure(&self, command: &mut Command) -> Result<()> {
+    fn configure(&self, command: &mut Command, vendor: Vendor) -> Result<()> {
         let number = |value: u64| Some(value.to_string().into());
         let path = |path: &Option<PathBuf>| {
             let absolute = path.as_ref().map(std::path::absolute).transpose();
@@ -77,7 +113,10 @@ impl Simulation {
         };
         let settings: [(_, Option<OsString>); _] = [
             ("PTXSIM_SEED", number(self.seed)),
-            ("PTXSIM_SM", number(self.sm.into())),
+            match vendor {
+                Vendor::Nvidia => ("PTXSIM_SM", number(self.sm.into())),
+                Vendor::Amd => ("AMDSIM_CHIP", Some(self.chip.into())),
+            },
             ("PTXSIM_CHECK", number(1).filter(|_| self.check)),
             (
                 "PTXSIM_DEVICES",
@@ -109,22 +148,36 @@ impl Simulation {
 pub enum Device {
     /// The first GPU of the NVIDIA driver.
     Gpu(Driver),
-    /// The PTX simulator.
+    /// The first GPU of AMD's HSA runtime.
+    AmdGpu(HsaDriver),
+    /// The PTX simulator or the AMD simulator.
     Simulator(Simulator, Simulation),
 }
 
 impl Device {
-    /// The compute capability, 90 for sm_90.
-    pub fn sm(&self) -> u32 {
-        match self {
-            Self::Gpu(driver) => driver.gpus[0].sm,
-            Self::Simulator(_, simulation) => simulation.sm,
+    /// The first GPU of `vendor`, or why there is none.
+    pub fn gpu(vendor: Vendor) -> Result<Self> {
+        match vendor {
+            Vendor::Nvidia => Driver::probe().map(Self::Gpu),
+            Vendor::Amd => HsaDriver::probe().map(Self::AmdGpu),
         }
+    }
+
+    /// Whose GPU it is, or simulates.
+    pub fn vendor(&self) -> Vendor {
+        Vendor::of(&self.arch())
     }
 
     /// The architecture to compile for.
     pub fn arch(&self) -> String {
-        format!("sm_{}", self.sm())
+        match self {
+            Self::Gpu(driver) => format!("sm_{}", driver.gpus[0].sm),
+            Self::AmdGpu(driver) => driver.archs[0].clone(),
+            Self::Simulator(simulator, simulation) => match simulator.vendor {
+                Vendor::Nvidia => format!("sm_{}", simulation.sm),
+                Vendor::Amd => simulation.chip.into(),
+            },
+        }
     }
 
     /// A command that runs `program` with this device, and fails if it cannot offload.
@@ -133,16 +186,22 @@ impl Device {
         command.env("OMP_TARGET_OFFLOAD", "mandatory");
         let library = match self {
             Self::Gpu(driver) => driver.library.clone(),
+            Self::AmdGpu(driver) => driver.library.clone(),
             Self::Simulator(simulator, simulation) => {
-                simulation.configure(&mut command)?;
+                simulation.configure(&mut command, simulator.vendor)?;
                 simulator.library()
             }
         };
-        // libomptarget asks for `libcuda.so`, which a driver without a toolkit often lacks, and
-        // other programs for `libcuda.so.1`. Both must mean the chosen device.
+        if self.vendor() == Vendor::Amd {
+            // libomptarget would put NVIDIA's GPUs first, for a program with images for both.
+            command.env("CUDA_VISIBLE_DEVICES", "");
+        }
+        // libomptarget asks for the name without a version, which a driver without a toolkit often
+        // lacks, and other programs for the one with `.1`. Both must mean the chosen device.
+        let name = Simulator::file_name(self.vendor());
         let names = cache::entry(&format!("driver-{}", cache::key(&library)), |folder| {
-            symlink(&library, folder.join(Simulator::LIBRARY))?;
-            Ok(symlink(&library, folder.join("libcuda.so.1"))?)
+            symlink(&library, folder.join(name))?;
+            Ok(symlink(&library, folder.join(format!("{name}.1")))?)
         })?;
         command.env("LD_LIBRARY_PATH", prepend("LD_LIBRARY_PATH", &names)?);
         Ok(command)
@@ -153,6 +212,7 @@ impl std::fmt::Display for Device {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Gpu(driver) => write!(f, "{} ({})", driver.gpus[0].name, self.arch()),
+            Self::AmdGpu(_) => write!(f, "an AMD GPU ({})", self.arch()),
             Self::Simulator(..) => write!(f, "the simulator ({})", self.arch()),
         }
     }
@@ -161,9 +221,9 @@ impl std::fmt::Display for Device {
 /// The choices of `--device`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum DeviceKind {
-    /// The first GPU of the NVIDIA driver
+    /// The first GPU of NVIDIA's driver, or of AMD's
     Gpu,
-    /// The PTX simulator
+    /// The simulator
     Sim,
 }
 
@@ -191,8 +251,22 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    /// The device that the options ask for. `simulator` is called only if that is the one.
+    /// The NVIDIA device that the options ask for. `simulator` is called only if that is the one.
     pub fn device(&self, simulator: impl FnOnce() -> Result<Simulator>) -> Result<Device> {
+        self.device_of(&[Vendor::Nvidia], |_| simulator())
+    }
+
+    /// The device that the options ask for: a GPU of one of `vendors`, or the simulator of the first.
+    pub fn device_of(
+        &self,
+        vendors: &[Vendor],
+        simulator: impl FnOnce(Vendor) -> Result<Simulator>,
+    ) -> Result<Device> {
+        let any_gpu = || {
+            let or_next =
+                |found: Result<_>, &next| found.or_else(|error| Device::gpu(next).or(Err(error)));
+            vendors[1..].iter().fold(Device::gpu(vendors[0]), or_next)
+        };
         let simulates = self.check
             || self.seed.is_some()
             || self.stats.is_some()
@@ -204,13 +278,9 @@ impl RunOptions {
                     !simulates,
                     "--check, --seed, --stats, --resident and --devices need --device sim"
                 );
-                let driver =
-                    Driver::probe().context("cannot use --device gpu (try --device sim)")?;
-                return Ok(Device::Gpu(driver));
+                return any_gpu().context("cannot use --device gpu (try --device sim)");
             }
-            None if !simulates && let Ok(driver) = Driver::probe() => {
-                return Ok(Device::Gpu(driver));
-            }
+            None if !simulates && let Ok(gpu) = any_gpu() => return Ok(gpu),
             _ => {}
         }
         let simulation = Simulation {
@@ -221,6 +291,6 @@ impl RunOptions {
             devices: self.devices.unwrap_or(1),
             ..Simulation::default()
         };
-        Ok(Device::Simulator(simulator()?, simulation))
+        Ok(Device::Simulator(simulator(vendors[0])?, simulation))
     }
 }

@@ -66,13 +66,15 @@ fn list_gpus() -> Result<Vec<Gpu>, DriverError> {
 fn library_path() -> Result<PathBuf> {
     // SAFETY: the library is present, and the symbol is taken only for its address.
     let init = unsafe { sys::culib().get::<*const c_void>(b"cuInit") };
-    let (init, mut origin) = (
-        *init.context("libcuda is no NVIDIA driver")?,
-        MaybeUninit::uninit(),
-    );
+    library_of(*init.context("libcuda is no NVIDIA driver")?)
+}
+
+/// The file of the library that holds `function`, and that stays loaded.
+pub(crate) fn library_of(function: *const c_void) -> Result<PathBuf> {
+    let mut origin = MaybeUninit::uninit();
     // SAFETY: `origin` has room for the answer.
-    let found = unsafe { libc::dladdr(init, origin.as_mut_ptr()) };
-    ensure!(found != 0, "cannot tell where the NVIDIA driver is");
+    let found = unsafe { libc::dladdr(function, origin.as_mut_ptr()) };
+    ensure!(found != 0, "cannot tell where the driver is");
     // SAFETY: `dladdr` has filled it in, with the name of a library that stays loaded.
     let path = unsafe { CStr::from_ptr(origin.assume_init().dli_fname) };
     Ok(std::path::absolute(OsStr::from_bytes(path.to_bytes()))?)

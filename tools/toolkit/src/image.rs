@@ -91,13 +91,15 @@ impl Image {
         compute_capability(&self.arch)
     }
 
-    /// Whether libomptarget loads this image on a GPU of compute capability `sm`.
-    pub fn runs_on(&self, sm: u32) -> bool {
-        self.sm().is_some_and(|own| match self.kind {
-            ImageKind::Bitcode => true,
-            ImageKind::Native if self.arch.ends_with('a') => own == sm,
-            ImageKind::Native => ptxsim_cubin::Cubin::fits(own, sm),
-        })
+    /// Whether libomptarget loads this image on a GPU of the architecture `arch`.
+    pub fn runs_on(&self, arch: &str) -> bool {
+        match (self.sm().zip(compute_capability(arch)), self.kind) {
+            // An AMD image may name features after its chip, as in `gfx90a:xnack+`.
+            (None, _) => self.arch.split(':').next() == Some(arch),
+            (Some(_), ImageKind::Bitcode) => true,
+            (Some((own, sm)), _) if self.arch.ends_with('a') => own == sm,
+            (Some((own, sm)), _) => ptxsim_cubin::Cubin::fits(own, sm),
+        }
     }
 }
 
@@ -147,8 +149,8 @@ mod tests {
             ]
         );
         assert_eq!(images[0].bytes, b"\x7fELF.");
-        let runs = [75, 80, 86, 90].map(|sm| images[0].runs_on(sm));
-        assert_eq!(runs, [false, true, true, false]);
+        let runs = ["sm_75", "sm_80", "sm_86", "sm_90", "gfx90a"].map(|it| images[0].runs_on(it));
+        assert_eq!(runs, [false, true, true, false, false]);
     }
 
     #[test]

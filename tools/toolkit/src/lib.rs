@@ -9,10 +9,12 @@ mod compiler;
 mod cuda;
 mod device;
 mod driver;
+mod hsa;
 mod image;
 mod kernel;
 mod lending;
 mod link_inputs;
+pub mod ocml;
 mod parallel;
 mod process;
 mod program;
@@ -26,12 +28,14 @@ mod tools;
 pub use binary::Binary;
 pub use clang::Clang;
 pub use compiler::{
-    Compiler, DEFAULT_ARCH, Language, OLDEST_SM, PTXAS_ATTRIBUTE, debug_flags, decode_ptxas_flags,
-    front_end_flags, link_step_flags, ptxas_flags, requested_archs, runtime_flags,
+    Compiler, DEFAULT_ARCH, Language, OLDEST_SM, PTXAS_ATTRIBUTE, debug_flags, debug_mode_flags,
+    decode_ptxas_flags, front_end_flags, link_step_flags, ptxas_flags, requested_archs,
+    runtime_flags,
 };
 pub use cuda::Cuda;
 pub use device::{Device, DeviceKind, RunOptions, Simulation, Simulator};
 pub use driver::{Driver, Gpu};
+pub use hsa::HsaDriver;
 pub use image::{Image, ImageKind, compute_capability};
 pub use kernel::{Kernel, Mode};
 pub use lending::Trailer;

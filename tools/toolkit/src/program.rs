@@ -1,7 +1,7 @@
 //! A linked program with the shared libraries it loads: whether it can offload, and running it.
 
 use crate::image::compute_capability;
-use crate::{Binary, Cuda, Device, Image, ImageKind, Release};
+use crate::{Binary, Clang, Cuda, Device, Image, ImageKind, Release, Simulator, Vendor};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -51,6 +51,12 @@ impl Program {
     /// The device images of all its files.
     pub fn images(&self) -> impl Iterator<Item = &Image> {
         self.binaries.iter().flat_map(|binary| &binary.images)
+    }
+
+    /// The vendors whose devices may run it, the preferred one first.
+    pub fn vendors(&self) -> Vec<Vendor> {
+        let archs: Vec<_> = self.images().map(|image| image.arch.clone()).collect();
+        Vendor::all_of(&archs)
     }
 
     fn library(&self, stem: &str) -> Option<&Binary> {
@@ -139,7 +145,7 @@ impl Program {
 
     /// Fails if a file with device code has no image for `device`.
     pub fn check_images(&self, device: &Device) -> Result<()> {
-        match self.lacking(device.sm()) {
+        match self.lacking(&device.arch()) {
             None => Ok(()),
             Some(binary) => {
                 let archs: Vec<_> = binary.images.iter().map(|image| &*image.arch).collect();
@@ -153,12 +159,12 @@ impl Program {
         }
     }
 
-    fn lacking(&self, sm: u32) -> Option<&Binary> {
+    fn lacking(&self, arch: &str) -> Option<&Binary> {
         let mut with_images = self
             .binaries
             .iter()
             .filter(|binary| !binary.images.is_empty());
-        with_images.find(|binary| !binary.images.iter().any(|image| image.runs_on(sm)))
+        with_images.find(|binary| !binary.images.iter().any(|image| image.runs_on(arch)))
     }
 
     /// Fails if it has no kernel, and no way to come by one.
@@ -221,26 +227,40 @@ impl Program {
             let fitting = self
                 .images()
                 .filter_map(Image::sm)
-                .filter(|&sm| self.lacking(sm).is_none());
-            let preferred = || compute_capability(&std::env::var("DEVICERTL_ARCH").ok()?);
-            simulation.sm = fitting.max().or_else(preferred).unwrap_or(simulation.sm);
+                .filter(|sm| self.lacking(&format!("sm_{sm}")).is_none());
+            let preferred = std::env::var("DEVICERTL_ARCH").unwrap_or_default();
+            let sm = fitting.max().or_else(|| compute_capability(&preferred));
+            simulation.sm = sm.unwrap_or(simulation.sm);
+            let chips = Simulator::AMD_CHIPS.into_iter();
+            let fitting = chips.filter(|chip| self.lacking(chip).is_none());
+            let chip = fitting.min_by_key(|chip| !preferred.starts_with(chip));
+            simulation.chip = chip.unwrap_or(simulation.chip);
         }
         self.check_images(&device)?;
         eprintln!("devicertl: running on {device}");
-        let mut command = device.command(std::path::absolute(&self.path)?)?;
-        if self
-            .binaries
-            .iter()
-            .any(|binary| binary.needs_unified_memory)
+        if matches!(&device, Device::Simulator(_, it) if it.check) && device.vendor() == Vendor::Amd
         {
-            command.env("PTXSIM_UNIFIED", "1");
+            eprintln!(
+                "devicertl: note: the AMD simulator finds no races. To look for them, build the \
+                 program with --offload-arch=sm_90 too."
+            );
+        }
+        let mut command = device.command(std::path::absolute(&self.path)?)?;
+        let is_unified = self.binaries.iter().any(|it| it.needs_unified_memory);
+        match device.vendor() {
+            Vendor::Nvidia if is_unified => _ = command.env("PTXSIM_UNIFIED", "1"),
+            Vendor::Amd if is_unified || self.images().any(|it| it.arch.contains("xnack+")) => {
+                command.env("HSA_XNACK", "1");
+            }
+            _ => {}
         }
         if self.images().any(|image| image.kind == ImageKind::Bitcode) {
-            // libomptarget compiles such an image at start-up, with the ptxas on the path.
-            command.env(
-                "PATH",
-                crate::prepend("PATH", &Cuda::find()?.view().join("bin"))?,
-            );
+            // libomptarget compiles such an image at start-up, with the ptxas or lld on the path.
+            let tools = match device.vendor() {
+                Vendor::Nvidia => Cuda::find()?.view().join("bin"),
+                Vendor::Amd => Clang::find()?.program(""),
+            };
+            command.env("PATH", crate::prepend("PATH", &tools)?);
         }
         Ok(command)
     }

@@ -64,6 +64,9 @@ impl Project {
     /// Our runtime for `vendor` and the link step, brought up to date. `DEVICERTL_RUNTIME` names a
     /// ready runtime.
     pub fn runtime(&self, vendor: Vendor) -> Result<Runtime> {
+        if vendor == Vendor::Amd {
+            crate::ocml::set_up()?;
+        }
         let ready = cache::path_setting("DEVICERTL_RUNTIME");
         let folder = ready
             .clone()
@@ -107,22 +110,27 @@ impl Project {
         })?)
     }
 
-    /// The NVIDIA runtime of the given `kind`.
-    pub fn runtime_of(&self, kind: RuntimeKind, tools: &Tools) -> Result<Runtime> {
+    /// The runtime of the given `kind` for `vendor`.
+    pub fn runtime_of(&self, kind: RuntimeKind, vendor: Vendor, tools: &Tools) -> Result<Runtime> {
         match kind {
-            RuntimeKind::Devicertl => self.runtime(Vendor::Nvidia),
+            RuntimeKind::Devicertl => self.runtime(vendor),
+            RuntimeKind::Upstream if vendor == Vendor::Amd => Runtime::upstream_for_amd(tools),
             RuntimeKind::Upstream => Runtime::upstream(tools),
         }
     }
 
-    /// The simulator, brought up to date. `DEVICERTL_SIMULATOR` names a ready one.
+    /// The PTX simulator, brought up to date.
     pub fn simulator(&self) -> Result<Simulator> {
+        self.simulator_of(Vendor::Nvidia)
+    }
+
+    /// The simulator for `vendor`, brought up to date. `DEVICERTL_SIMULATOR` names a ready one.
+    pub fn simulator_of(&self, vendor: Vendor) -> Result<Simulator> {
         if let Some(folder) = cache::path_setting("DEVICERTL_SIMULATOR") {
-            return Simulator::at(&folder);
+            return Simulator::at(&folder, vendor);
         }
         step("building the simulator", || {
-            output(self.cargo().args(["build", "--package", "ptxsim-cuda"]))
-        })?;
-        Simulator::at(&self.target.join("debug"))
+            Simulator::build(&mut self.cargo(), &self.target, vendor)
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! A built device runtime: ours, or LLVM's for comparison.
 
-use crate::{Release, Tools, apt, cache, output, step};
+use crate::{Release, Tools, apt, cache, ocml, output, step};
 use anyhow::{Result, ensure};
 use devicertl_lower::{CLANG_23_FOLDER, Target};
 use std::fs;
@@ -9,16 +9,19 @@ use std::path::{Path, PathBuf};
 
 const UPSTREAM_PACKAGE: &str = "libomp-19-dev";
 const UPSTREAM_BITCODE: &str = "usr/lib/llvm-19/lib/libomptarget-nvptx-sm_70.bc";
+const UPSTREAM_AMD_CHIP: &str = "gfx90a";
 const UPSTREAM_ADAPTER: &str = include_str!("../assets/upstream.ll");
+const UPSTREAM_AMD_ADAPTER: &str = include_str!("../assets/upstream-amd.ll");
 const FLANG_TOOLS: [(&str, &str); 2] = [
     ("flang", include_str!("../assets/flang")),
     ("ptxas", include_str!("../assets/flang-ptxas")),
 ];
 
 /// Whose GPUs a runtime is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Vendor {
     /// `sm_*` architectures.
+    #[default]
     Nvidia,
     /// `gfx*` architectures.
     Amd,
@@ -35,6 +38,17 @@ impl Vendor {
         } else {
             Self::Nvidia
         }
+    }
+
+    /// The makers of `archs`, or both if there are none. That of `DEVICERTL_ARCH` comes first.
+    pub fn all_of(archs: &[String]) -> Vec<Self> {
+        let mut vendors = Vec::from(Self::ALL);
+        if !archs.is_empty() {
+            vendors.retain(|&vendor| archs.iter().any(|arch| Self::of(arch) == vendor));
+        }
+        let preferred = Self::of(&std::env::var("DEVICERTL_ARCH").unwrap_or_default());
+        vendors.sort_by_key(|&vendor| vendor != preferred);
+        vendors
     }
 
     /// The target triple, which also names the runtime's folder.
@@ -182,6 +196,21 @@ impl Runtime {
         Self::at(&folder, Vendor::Nvidia)
     }
 
+    /// The same for gfx90a and gfx942, with ROCm's mathematical library.
+    pub fn upstream_for_amd(tools: &Tools) -> Result<Self> {
+        let ocml = ocml::set_up()?;
+        let name = format!(
+            "upstream-amd-{}",
+            cache::key((UPSTREAM_ADAPTER, UPSTREAM_AMD_ADAPTER, &ocml))
+        );
+        let folder = cache::entry(&name, |folder| {
+            step("downloading LLVM's device runtime", || {
+                adapt_upstream_for_amd(tools, &ocml, folder)
+            })
+        })?;
+        Self::at(&folder, Vendor::Amd)
+    }
+
     /// The folder of its libraries.
     pub fn folder(&self) -> &Path {
         &self.folder
@@ -232,4 +261,30 @@ fn adapt_upstream(tools: &Tools, folder: &Path) -> Result<()> {
     )?;
     let archive = folder.join(Runtime::ARCHIVE);
     output(tools.llvm("llvm-ar").arg("rcs").args([archive, bitcode])).map(drop)
+}
+
+fn adapt_upstream_for_amd(tools: &Tools, ocml: &Path, folder: &Path) -> Result<()> {
+    let package = tempfile::tempdir()?;
+    apt::unpack(UPSTREAM_PACKAGE, package.path())?;
+    let name = format!("libomptarget-amdgpu-{UPSTREAM_AMD_CHIP}.bc");
+    let bitcode = package.path().join(UPSTREAM_BITCODE).with_file_name(name);
+    // The libraries for the two chips differ only in the attributes that name them.
+    let mut runtime = output(tools.llvm("llvm-dis").arg(bitcode).args(["-o", "-"]))?;
+    for key in ["target-cpu", "target-features"] {
+        runtime = runtime.replace(&format!("\"{key}\"="), &format!("\"former-{key}\"="));
+    }
+    let adapter = UPSTREAM_ADAPTER
+        .lines()
+        .filter(|it| !it.starts_with("target "));
+    let adapter = Vec::from_iter(adapter).join("\n")
+        + UPSTREAM_AMD_ADAPTER
+        + &ocml::settings(UPSTREAM_AMD_CHIP).replace("linkonce_odr", "weak_odr");
+    fs::write(package.path().join("runtime.ll"), runtime)?;
+    fs::write(package.path().join("adapter.ll"), adapter)?;
+    let mut link = tools.llvm("llvm-link");
+    link.args(["runtime.ll", "adapter.ll", "-o", "runtime.bc"]);
+    output(link.current_dir(&package))?;
+    let mut archive = tools.llvm("llvm-ar");
+    archive.arg("rcs").arg(folder.join(Runtime::ARCHIVE));
+    output(archive.arg(package.path().join("runtime.bc")).arg(ocml)).map(drop)
 }

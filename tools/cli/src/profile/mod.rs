@@ -8,10 +8,9 @@ mod sources;
 mod summary;
 mod text;
 
-use crate::libraries;
 use anyhow::{Context, Result, ensure};
 use devicertl_toolkit::records::Profile;
-use devicertl_toolkit::{Device, DeviceKind, Ending, RunOptions};
+use devicertl_toolkit::{DeviceKind, Ending, RunOptions};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
@@ -45,11 +44,8 @@ pub fn run(mut options: Options) -> Result<Ending> {
         "the profile comes from the simulator; on a GPU, use NVIDIA's ncu"
     );
     let folder = tempfile::TempDir::with_prefix("devicertl-")?;
-    let mut device = options.run.device(libraries::simulator)?;
-    if let Device::Simulator(_, simulation) = &mut device {
-        simulation.profile = Some(folder.path().into());
-    }
-    let mut command = crate::command_on(&device, &options.command)?;
+    let (device, mut command) =
+        crate::prepare(&options.run, &options.command, Some(folder.path()))?;
     // Opened first, so that a bad path does not waste the run.
     let mut output: Box<dyn Write> = match &options.output {
         Some(path) => Box::new(

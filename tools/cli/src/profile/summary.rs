@@ -3,7 +3,9 @@
 use super::names;
 use super::sources::Sources;
 use devicertl_toolkit::cubin::Multiprocessor;
-use devicertl_toolkit::records::{Copies, Counts, KernelProfile, Place, Profile, Shape};
+use devicertl_toolkit::records::{
+    Copies, Counts, KernelProfile, Place, Profile, Shape, WAVES_PER_COMPUTE_UNIT,
+};
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -154,7 +156,10 @@ impl Reader {
             counts,
             runtime_instructions: (can_tell && line.is_some()).then_some(runtime_instructions),
             copies: profile.copies,
-            max_warps_per_sm: Multiprocessor::of(shape.sm).warps,
+            max_warps_per_sm: match shape.chip {
+                Some(_) => WAVES_PER_COMPUTE_UNIT,
+                None => Multiprocessor::of(shape.sm).warps,
+            },
             shape,
             lines,
         }
@@ -190,6 +195,10 @@ fn findings(line: &Counts, kernel: &Counts) -> Vec<Finding> {
 
 /// What the static shared bytes are for, the largest part first.
 fn purposes(shape: &Shape) -> Vec<(String, u64)> {
+    // An AMD code object does not list the variables in LDS.
+    if shape.chip.is_some() {
+        return Vec::new();
+    }
     let mut parts = BTreeMap::<_, u64>::new();
     for (symbol, bytes) in &shape.shared_variables {
         *parts.entry(names::shared_variable(symbol)).or_default() += bytes;

@@ -76,13 +76,16 @@ fn describe(out: &mut impl Write, kernel: &Kernel) -> Result<()> {
         1 => "1 launch of".into(),
         count => format!("{} launches, the longest of", HumanCount(count)),
     };
+    let (arch, width, unit) = match &shape.chip {
+        Some(chip) => (chip.clone(), 64, "compute unit"),
+        None => (format!("sm_{}", shape.sm), 32, "multiprocessor"),
+    };
     writeln!(
         out,
-        "\n{}: {launches} {} of {} on sm_{}",
+        "\n{}: {launches} {} of {} on {arch}",
         title(kernel, 2 * NAME_WIDTH),
         plural(blocks, "block", "blocks"),
         plural(volume(shape.block), "thread", "threads"),
-        shape.sm
     )?;
     let mut row = |name, text: String| writeln!(out, "  {name}\t{text}");
 
@@ -97,7 +100,7 @@ fn describe(out: &mut impl Write, kernel: &Kernel) -> Result<()> {
     row(
         "instructions",
         format!(
-            "{}{runtime}; {} of 32 lanes active",
+            "{}{runtime}; {} of {width} lanes active",
             HumanCount(counts.warp_instructions),
             lanes(counts)
         ),
@@ -125,13 +128,19 @@ fn describe(out: &mut impl Write, kernel: &Kernel) -> Result<()> {
     }
     row(
         "registers",
-        match shape.registers.zip(shape.spill_bytes) {
-            Some((registers, spills)) => format!(
+        match (shape.registers, shape.spill_bytes) {
+            (Some(registers), Some(spills)) => format!(
                 "{registers}; {} bytes of stack, with {} spilled or saved",
                 HumanCount(shape.stack_bytes),
                 HumanCount(spills)
             ),
-            None => "not known, since the module is PTX text".into(),
+            (Some(registers), None) => {
+                format!(
+                    "{registers}; {} bytes of stack",
+                    HumanCount(shape.stack_bytes)
+                )
+            }
+            (None, _) => "not known, since the module is PTX text".into(),
         },
     )?;
     let limit = match shape.warps_per_sm == kernel.max_warps_per_sm {
@@ -141,10 +150,7 @@ fn describe(out: &mut impl Write, kernel: &Kernel) -> Result<()> {
     let resident = plural(shape.blocks_per_sm.into(), "block", "blocks");
     row(
         "occupancy",
-        format!(
-            "{}: {resident} on a multiprocessor{limit}",
-            occupancy(kernel)
-        ),
+        format!("{}: {resident} on a {unit}{limit}", occupancy(kernel)),
     )?;
     if blocks < MULTIPROCESSORS.into() {
         row(

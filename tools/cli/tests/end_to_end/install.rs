@@ -18,7 +18,7 @@ const FROM_GIT: &str = r#"
 const FROM_PACKAGES: &str = r#"
     (cd clone; env -u CARGO_BUILD_BUILD_DIR cargo package --quiet --no-verify --target-dir ../packages \
         -p devicertl -p devicertl-link -p devicertl-llvm -p devicertl-lower -p devicertl-toolkit -p devicertl-cli \
-        -p ptxsim -p ptxsim-cubin -p ptxsim-cuda -p ptxsim-records)
+        -p amdsim -p amdsim-hsa -p ptxsim -p ptxsim-common -p ptxsim-cubin -p ptxsim-cuda -p ptxsim-records)
     cd packages; for crate in package/*.crate; do tar -xf "$crate"; done
     cargo install --quiet --debug --root ../from-packages --path devicertl-cli-* \
         --config "patch.crates-io.devicertl.path='$(echo devicertl-[0-9]*)'" \

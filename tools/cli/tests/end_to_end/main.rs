@@ -1,5 +1,6 @@
 //! The `devicertl` command as a user meets it: each test is a shell session in an empty folder.
 
+mod amd;
 mod build_systems;
 mod cache;
 mod commands;

@@ -17,11 +17,9 @@ static BUILT: LazyLock<(Tools, PathBuf, Simulator)> = LazyLock::new(|| {
     ];
     apt::provide(&programs).unwrap();
     let runtimes = Vendor::ALL.map(|vendor| project().runtime(vendor).unwrap());
-    (
-        tools,
-        runtimes[0].folder().with_file_name(""),
-        project().simulator().unwrap(),
-    )
+    // Both are in one folder.
+    let [simulator, _] = Vendor::ALL.map(|vendor| project().simulator_of(vendor).unwrap());
+    (tools, runtimes[0].folder().with_file_name(""), simulator)
 });
 
 pub fn project() -> Project {

@@ -85,6 +85,7 @@ fn settings(options: &Options) -> impl Hash {
         explains: _,
         keep_folder: _,
         linker: _,
+        stack_allowance: _,
     } = options;
     // A flag such as `--options-file=FILE` stands for what is in the file.
     let flags = ptxas
@@ -111,9 +112,7 @@ fn settings(options: &Options) -> impl Hash {
 /// The versions of the step and of all that it compiles with.
 fn tools(options: &Options) -> Result<impl Hash> {
     let mut files = vec![std::env::current_exe()?, loaded_llvm()?];
-    if options.vendor() == devicertl_toolkit::Vendor::Nvidia {
-        files.push(options.cuda_file("nvvm/libdevice/libdevice.10.bc")?);
-    }
+    files.extend(crate::ir::libdevice::path(options)?);
     if options.makes_cubin() {
         files.push(nvidia::tool(options, "ptxas")?);
     }

@@ -1,5 +1,7 @@
 //! From units to the device image.
 
+mod amd;
+mod amd_stack;
 mod cache;
 mod nvidia;
 mod registers;
@@ -10,13 +12,12 @@ mod undefined;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Result;
 use devicertl_llvm::{AddressSpace, Context, Linkage, Module};
 use devicertl_lower::ptx::for_ptxas;
 use devicertl_toolkit::cubin::Cubin;
-use devicertl_toolkit::{Clang, map_in_parallel};
+use devicertl_toolkit::map_in_parallel;
 
 use crate::inputs::Inputs;
 use crate::ir::naming::describe;
@@ -69,13 +70,13 @@ pub fn image(units: &[Unit], runtime: &[u8], inputs: &Inputs, options: &Options)
     if !state.exports.is_empty() {
         compiled.push((&state, entry_of(&state, None)?));
     }
-    let mut linked = link(&compiled, inputs, options);
+    let mut linked = link(&compiled, runtime, inputs, options);
     // Only `nvlink` knows which functions a pointer can lead to, so none is slowed unless it objects.
     if linked.is_err()
         && Product::of(options) == Product::Cubin
         && limit_registers(&mut compiled, inputs, entry_of)?
     {
-        linked = link(&compiled, inputs, options);
+        linked = link(&compiled, runtime, inputs, options);
     }
     for (unit, entry) in &compiled[..units.len()] {
         publish(unit, entry, options)?;
@@ -83,11 +84,11 @@ pub fn image(units: &[Unit], runtime: &[u8], inputs: &Inputs, options: &Options)
     linked
 }
 
-fn link(compiled: &[Compiled], inputs: &Inputs, options: &Options) -> Result<()> {
+fn link(compiled: &[Compiled], runtime: &[u8], inputs: &Inputs, options: &Options) -> Result<()> {
     let code = Vec::from_iter(compiled.iter().map(|(_, entry)| entry.join(CODE)));
     match Product::of(options) {
         Product::Cubin => nvidia::link(&code, &inputs.foreign.files, options),
-        Product::Bitcode => link_bitcode(&code, inputs, options),
+        Product::Bitcode => link_bitcode(&code, runtime, inputs, options),
     }
 }
 
@@ -213,7 +214,12 @@ fn publish(unit: &Unit, entry: &Path, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn link_bitcode(units: &[PathBuf], inputs: &Inputs, options: &Options) -> Result<()> {
+fn link_bitcode(
+    units: &[PathBuf],
+    runtime: &[u8],
+    inputs: &Inputs,
+    options: &Options,
+) -> Result<()> {
     let context = Context::new();
     let modules = units.iter().map(|path| Ok(context.parse(fs::read(path)?)?));
     let whole = crate::inputs::join(&context, modules.collect::<Result<_>>()?)?.to_bitcode();
@@ -224,15 +230,5 @@ fn link_bitcode(units: &[PathBuf], inputs: &Inputs, options: &Options) -> Result
         );
         return Ok(fs::write(&options.output, whole)?);
     }
-    let file = tempfile::NamedTempFile::new()?;
-    fs::write(&file, whole)?;
-    let mut lld = Command::new(Clang::find()?.program("ld.lld"));
-    lld.arg(format!("-plugin-opt=mcpu={}", options.arch));
-    lld.args(&options.linker)
-        .arg(file.path())
-        .args(&inputs.foreign.files);
-    // The back end may call the runtime's C library.
-    lld.arg(options.find(devicertl_toolkit::Runtime::ARCHIVE)?);
-    eprint!("{}", tool::run(lld.arg("-o").arg(&options.output))?);
-    Ok(())
+    amd::link(&whole, runtime, inputs, options)
 }

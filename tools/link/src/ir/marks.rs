@@ -32,7 +32,7 @@ pub enum Origin {
     /// flang's, likewise.
     Flang,
     Runtime,
-    /// NVIDIA's mathematical library.
+    /// The vendor's mathematical library.
     Libdevice,
 }
 

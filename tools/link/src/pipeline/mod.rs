@@ -6,6 +6,7 @@ mod tests;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use devicertl_llvm::{Function, Module};
+use devicertl_toolkit::Vendor;
 
 use crate::ir::code::{Code, Program};
 use crate::ir::marks::{Mark, Origin};
@@ -40,6 +41,8 @@ enum Run {
     Unit(fn(&mut Workspace<'_, '_>) -> Result<()>),
     /// A unit whose kernel is being SPMD-ized.
     Spmd(fn(&mut Workspace<'_, '_>, Plan) -> Result<()>),
+    /// All units of an AMD image together, after the last optimization.
+    Image(fn(&mut Code<'_, '_>) -> Result<()>),
 }
 
 struct Pass {
@@ -49,6 +52,8 @@ struct Pass {
     summary: &'static str,
     /// The passes without which it must not run.
     needs: &'static [&'static str],
+    /// The vendor to whose code it is confined.
+    vendor: Option<Vendor>,
 }
 
 impl Pass {
@@ -65,8 +70,13 @@ impl Pass {
         !is_left_out && self.needs.iter().all(is_met)
     }
 
+    fn serves(&self, options: &Options) -> bool {
+        self.vendor.is_none_or(|vendor| vendor == options.vendor())
+    }
+
     fn run_on_program(&self, program: &mut Program<'_, '_>) -> Result<()> {
         match self.run {
+            _ if !self.serves(program.options) => Ok(()),
             Run::Program(run) => run(program),
             Run::Functions(origins, run) => {
                 let mut functions = program.definitions();
@@ -79,6 +89,7 @@ impl Pass {
 
     fn run_on_unit(&self, workspace: &mut Workspace<'_, '_>) -> Result<()> {
         match (self.run, workspace.plan) {
+            _ if !self.serves(workspace.options) => Ok(()),
             (Run::Unit(run), _) => run(workspace),
             (Run::Spmd(run), Some(plan)) => run(workspace, plan),
             _ => Ok(()),
@@ -121,7 +132,8 @@ fn stages() -> (&'static [Pass], &'static Pass, &'static [Pass]) {
         .iter()
         .position(|pass| matches!(pass.run, Run::Split));
     let split = split.expect("the table has one");
-    (&PASSES[..split], &PASSES[split], &PASSES[split + 1..])
+    let image = PASSES.partition_point(|pass| !matches!(pass.run, Run::Image(_)));
+    (&PASSES[..split], &PASSES[split], &PASSES[split + 1..image])
 }
 
 /// Fails unless the passes that `options` name exist, and can be left out if they are to be.
@@ -215,4 +227,22 @@ pub fn compile<'c>(unit: &Unit, runtime: &Runtime<'c>, options: &Options) -> Res
             Err(Err(error)) => bail!(error),
         }
     }
+}
+
+/// Runs the passes over a whole AMD image.
+pub fn finish_image(code: &mut Code<'_, '_>) -> Result<()> {
+    let options = &code.options.passes;
+    for pass in PASSES {
+        let (Run::Image(run), mut printed) = (pass.run, String::new()) else {
+            continue;
+        };
+        pass.announce(code, options, &mut printed);
+        if pass.is_enabled(options) {
+            run(code)?;
+        }
+        let inspected = pass.inspect(code, options, &mut printed);
+        eprint!("{printed}");
+        inspected?;
+    }
+    Ok(())
 }

@@ -1,11 +1,13 @@
 //! The passes, in the order in which they run.
 
+use devicertl_toolkit::Vendor;
+
 use super::Kind::{self, Optimization, Repair, Required};
 use super::Pass;
-use super::Run::{self, Functions, Program, Split, Spmd, Unit};
+use super::Run::{self, Functions, Image, Program, Split, Spmd, Unit};
 use crate::frontend::{self, flang};
 use crate::ir::marks::Origin;
-use crate::{lower, program, repair, spmd, tune, unit};
+use crate::{amd, lower, program, repair, spmd, tune, unit};
 
 const CLANG: &[Origin] = &[Origin::Clang];
 const FLANG: &[Origin] = &[Origin::Flang];
@@ -24,10 +26,16 @@ const fn pass(name: &'static str, kind: Kind, run: Run, summary: &'static str) -
         run,
         summary,
         needs,
+        vendor: None,
     }
 }
 
 impl Pass {
+    const fn on_amd(self) -> Self {
+        let vendor = Some(Vendor::Amd);
+        Self { vendor, ..self }
+    }
+
     const fn needing(self, needs: &'static [&'static str]) -> Self {
         Self { needs, ..self }
     }
@@ -48,7 +56,11 @@ pub const PASSES: &[Pass] = &[
     pass("short-scans", Repair, Functions(CLANG, repair::short_scans::run), "Ends a `scan` of one iteration or none"),
     pass("shared-locals", Repair, Functions(CLANG, repair::shared_locals::run), "Undoes clang's choice of the locals that threads share"),
 
+    // It must see the program's own calls, before other repairs add theirs.
+    pass("lock-turns", Repair, Functions(BOTH, amd::lock_turns::run), "Makes the lanes of a wave take turns at a lock").on_amd(),
+
     // Repairs that depend on no other.
+    pass("private-arguments", Repair, Program(amd::private_arguments::run), "Passes objects by generic addresses, so that they can leave the stack").on_amd(),
     pass("allocated-locals", Repair, Program(repair::allocated_locals::run), "Makes a local that `allocate` names a local again"),
     pass("circular-variables", Repair, Program(repair::circular_variables::run), "Initialises variables that point to themselves at load time"),
     pass("computed-goto", Repair, Functions(CLANG, repair::computed_goto::run), "Turns a computed `goto` into a switch"),
@@ -79,6 +91,7 @@ pub const PASSES: &[Pass] = &[
     pass("flang-ranks", Optimization, Functions(FLANG, flang::ranks::run), "Calls the array routines that are written for one rank"),
     pass("flang-temporaries", Optimization, Functions(FLANG, flang::temporaries::run), "Keeps small temporaries off the heap"),
     pass("flang-atomics", Repair, Functions(FLANG, flang::atomics::run), "Gives an atomic complex number its size"),
+    pass("flang-private-pointers", Repair, Program(amd::private_pointers::run), "Makes generic the addresses of locals that flang passes on").on_amd(),
     pass("flang-regions", Required, Functions(FLANG, flang::regions::run), "Gives flang's kernels and regions the form of clang's"),
     pass("flang-loops", Required, Functions(FLANG, flang::loops::run), "Writes out the loops whose body flang passes to the runtime"),
     pass("flang-automatic-arrays", Repair, Program(flang::automatic::run), "Moves automatic arrays off the stack"),
@@ -130,4 +143,13 @@ pub const PASSES: &[Pass] = &[
     pass("one-frame", Optimization, Unit(tune::one_frame::run), "Joins hundreds of locals, which would keep `ptxas` busy"),
     pass("bulk-operations", Repair, Unit(unit::bulk::run), "Writes long copies and fills as loops over words"),
     pass("line-marks", Required, Unit(unit::line_marks::run), "Marks the runtime's instructions in the line tables"),
+
+    // Defects of the back end for AMD. An optimizer would undo these, so they come last.
+    pass("release-waits", Repair, Image(amd::release_waits::run), "Makes a release wait for the write-back of the cache").on_amd(),
+    pass("register-budget", Repair, Image(amd::register_budget::run), "Keeps a kernel's callees within the registers of its block").on_amd(),
+    pass("dynamic-allocas", Repair, Image(amd::dynamic_allocas::run), "Gives `alloca` the right address and size").on_amd(),
+    pass("lds-kernel-id", Repair, Image(amd::lds_kernel_id::run), "Tells a function behind a pointer which kernel's LDS it uses").on_amd(),
+    pass("barrier-loads", Repair, Image(amd::barrier_loads::run), "Keeps a load from sinking past a barrier").on_amd(),
+    pass("free-phi-values", Repair, Image(amd::free_phi_values::run), "Keeps the structurizer from losing a value at a join").on_amd(),
+    pass("stack-choices", Repair, Image(amd::stack_choices::run), "Keeps a local's address from spoiling the condition of a choice").on_amd(),
 ];

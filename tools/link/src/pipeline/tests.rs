@@ -6,8 +6,8 @@ use std::path::Path;
 
 use super::*;
 
-const PASS_STAGES: [&str; 7] = [
-    "frontend", "repair", "lower", "program", "unit", "spmd", "tune",
+const PASS_STAGES: [&str; 8] = [
+    "frontend", "repair", "lower", "program", "unit", "spmd", "tune", "amd",
 ];
 
 /// The modules of the crate that the sources at `path` name.
@@ -41,8 +41,12 @@ fn a_stage_imports_only_earlier_ones() {
                 .join("src")
                 .join(stage),
         );
-        let is_allowed =
-            |it: &&String| [stage, "options", "fault"].iter().chain(others).any(|own| own == it);
+        let is_allowed = |it: &&String| {
+            [stage, "options", "fault"]
+                .iter()
+                .chain(others)
+                .any(|own| own == it)
+        };
         assert!(!used.is_empty(), "{stage} imports nothing");
         let forbidden = Vec::from_iter(used.iter().filter(|it| !is_allowed(it)));
         assert!(forbidden.is_empty(), "{stage} imports {forbidden:?}");
@@ -52,7 +56,7 @@ fn a_stage_imports_only_earlier_ones() {
     for stage in PASS_STAGES {
         allows(stage, &["ir", "analysis"]);
     }
-    allows("emit", &["ir", "pipeline", "inputs", "imports"]);
+    allows("emit", &["ir", "analysis", "pipeline", "inputs", "imports"]);
 }
 
 #[test]

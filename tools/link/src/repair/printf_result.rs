@@ -1,6 +1,7 @@
 //! Makes `printf` and its family return the number of characters.
 //!
-//! On NVIDIA GPUs they end in the driver's `vprintf`, which returns the number of arguments.
+//! On NVIDIA GPUs they end in the driver's `vprintf`, which returns the number of arguments. On AMD
+//! GPUs libomptarget formats the text, and knows neither `%n` nor numbered arguments.
 //!
 //! ```text
 //! %length = call i32 @vprintf(ptr %format, ptr %arguments)   ; %length has a use
@@ -13,20 +14,17 @@
 
 use anyhow::Result;
 use devicertl_llvm::{Function, Linkage};
-use devicertl_toolkit::Vendor;
 
 use crate::ir::code::Program;
 
-const SUCCESSORS: [(&str, &str); 3] = [
+const SUCCESSORS: [(&str, &str); 4] = [
+    ("printf", "__devicertl_counted_printf"),
     ("vprintf", "__devicertl_counted_vprintf"),
     ("fprintf", "__devicertl_counted_fprintf"),
     ("vfprintf", "__devicertl_counted_vfprintf"),
 ];
 
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
-    if program.options.vendor() != Vendor::Nvidia {
-        return Ok(());
-    }
     // glibc's header has an inline `vprintf`, which only stands for the library's.
     let is_from_library =
         |each: &Function| !each.is_defined() || each.has_linkage(Linkage::AvailableExternally);

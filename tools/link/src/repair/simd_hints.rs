@@ -6,7 +6,7 @@
 //! ```
 //!
 //! clang says that no iteration touches what another does, although all have the same copy of a private
-//! array. Legal since only hints go, and a GPU's thread has no vector unit.
+//! array. It says so of a loop with a nonmonotonic schedule too. Legal since only hints go.
 
 use anyhow::Result;
 use devicertl_llvm::Function;
@@ -14,16 +14,21 @@ use devicertl_llvm::Function;
 use crate::ir::code::Code;
 
 const VECTORIZE: &str = "llvm.loop.vectorize.";
+const PARALLEL: &str = "llvm.loop.parallel_accesses";
 
 pub fn run<'m>(_: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
     let ends = function.blocks().map(|block| block.terminator());
-    let latches = Vec::from_iter(ends.filter(|end| end.has_loop_property(VECTORIZE)));
+    let latches = Vec::from_iter(ends.filter(|end| {
+        [VECTORIZE, PARALLEL]
+            .iter()
+            .any(|it| end.has_loop_property(it))
+    }));
     if !latches.is_empty() {
         (function.instructions()).for_each(|each| each.remove_tag("llvm.access.group"));
     }
     for latch in latches {
         latch.remove_loop_properties(VECTORIZE);
-        latch.remove_loop_properties("llvm.loop.parallel_accesses");
+        latch.remove_loop_properties(PARALLEL);
     }
     Ok(())
 }

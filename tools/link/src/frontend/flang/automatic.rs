@@ -23,7 +23,7 @@ pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
     let openers = with_callers(program.function(clang::PARALLEL));
     for function in program.definitions() {
         if Origin::Flang.wrote(function) {
-            place(program, function, openers.contains(&function));
+            place(program, function, openers.contains(&function))?;
         }
     }
     Ok(())
@@ -31,7 +31,7 @@ pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
 
 /// Moves the arrays of `function`. If it `opens_regions`, they go where clang puts a shared one.
 /// Otherwise they stay, unless they turn out large.
-fn place<'m>(code: &'m Code<'_, '_>, function: Function<'m>, opens_regions: bool) {
+fn place<'m>(code: &'m Code<'_, '_>, function: Function<'m>, opens_regions: bool) -> Result<()> {
     let (arrays, word) = (made_once(function), code.context().integer(64));
     // The data-sharing stack needs the newest to be freed first.
     for &array in arrays.iter().rev() {
@@ -44,23 +44,24 @@ fn place<'m>(code: &'m Code<'_, '_>, function: Function<'m>, opens_regions: bool
         );
         if opens_regions {
             let storage = code.call(&builder, clang::ALLOCATE_SHARED, &[bytes]);
-            array.replace_with(storage.value());
+            array.replace_local(storage.value())?;
             free_at_returns(code, clang::FREE_SHARED, *storage, &[bytes]);
         } else {
             let limit = word.constant(STACK_BYTES / arrays.len() as u64);
             let fits = builder.compare(Predicate::LLVMIntULE, bytes, limit);
             array.set_operand(0, builder.select(fits, count, count.ty().zero()));
-            let arguments = [array.ty().poison(), limit, bytes];
+            let arguments = [code.context().pointer().poison(), limit, bytes];
             let storage = code.call(
                 &Builder::after(array),
                 entry::ALLOCATE_TEMPORARY,
                 &arguments,
             );
-            array.replace_uses(storage.value());
-            storage.set_operand(0, array.value());
+            array.redirect_pointer(storage.value())?;
+            storage.set_operand(0, Builder::after(array).generic(array.value()));
             free_at_returns(code, entry::FREE_TEMPORARY, *storage, &[limit, bytes]);
         }
     }
+    Ok(())
 }
 
 /// The arrays that a call of `function` makes at most once, in the order in which it would.
