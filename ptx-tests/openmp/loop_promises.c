@@ -88,6 +88,36 @@ static void unsigned_step_to_sizeof(void) {
     expect("even", i, i % 2 == 0, a[i]);
 }
 
+// `loop` has copies of locals whose addresses are taken, whatever it is bound to.
+static void copies_of_loop(void) {
+#pragma omp target
+  {
+    int sum = 0, count = 0;
+#pragma omp parallel num_threads(3)
+#pragma omp loop reduction(+ : count)
+    for (int i = 0; i < 8; i++)
+      count++;
+#pragma omp simd private(count)
+    for (int i = 0; i < 8; i++)
+      count = i;
+    EQUAL(8, count);
+#pragma omp parallel num_threads(4)
+    {
+      int t, own;
+      set(&t, 5), set(&own, 1);
+#pragma omp loop private(t) reduction(+ : sum)
+      for (int i = 0; i < 8; i++)
+        t = i, sum += t;
+#pragma omp loop bind(thread) private(t) reduction(+ : own)
+      for (int i = 0; i < 8; i++)
+        t = i, own += t;
+      EQUAL(5, t);
+      EQUAL(29, own);
+    }
+    EQUAL(28, sum);
+  }
+}
+
 static void serial_code(long long nanoseconds) {
   int a[8];
 #pragma omp target map(alloc : a)
@@ -106,6 +136,7 @@ int main(int count, char **words) {
     teams_counted_under_limit();
   teams_loop_with_region();
   unsigned_step_to_sizeof();
+  copies_of_loop();
   serial_code(9000000000LL);
   return FINISH();
 }

@@ -1,8 +1,7 @@
 // CASE: -DVALUE=first(own) -Xoffload-linker --reference
-// LACKS: alloca [4 x i32]
-// LOSES: alloca
+// GAINS: @__kmpc_alloc_shared(i64 16)
 // CASE: -DVALUE=own[*a] -Xoffload-linker --reference
-// KEEPS: alloca [4 x i32]
+// LACKS: @__kmpc_alloc_shared(i64 16)
 // CASE: -DVALUE=first(own)
 // KEEPS:
 #pragma omp begin declare target

@@ -146,7 +146,26 @@ mod tests {
                      ([pP][-+]?([0-9]{0,2}|1[2-5][0-9]|10[1-7][0-9]|9{22}))?[.z]?",
         ) {
             for (format, is_double) in [(Format::DOUBLE, true), (Format::SINGLE, false)] {
-                prop_assert_eq!(parse(text.as_bytes(), format), on_host(&text, is_double));
+                let (read, expected) = (parse(text.as_bytes(), format), on_host(&text, is_double));
+                let least_normal = if is_double { 1 << 52 } else { 1 << 23 };
+                // glibc 2.36 loses a bit when it rounds to a subnormal number, so it cannot judge those.
+                let is_subnormal = |it: &HexFloat| (1..=least_normal).contains(&it.bits);
+                if !read.iter().chain(&expected).any(is_subnormal) {
+                    prop_assert_eq!(read, expected);
+                }
+            }
+        }
+
+        /// The text is `units` of the least subnormal number, and a `fraction` of one more.
+        #[test]
+        fn subnormal_numbers_round_to_even(units in prop_oneof![0u64..4, 0u64..1 << 23], top in 0u64..4, low in 0u64..2, place in 0u64..30) {
+            let fraction: u64 = top << 30 | low << place;
+            let rounds_up = fraction > 1 << 31 || fraction == 1 << 31 && units % 2 == 1;
+            for (format, exponent) in [(Format::DOUBLE, -1074), (Format::SINGLE, -149)] {
+                let text = std::format!("0x{units:x}.{fraction:08x}p{exponent}");
+                let read = parse(text.as_bytes(), format).unwrap();
+                prop_assert_eq!(read.bits, units + u64::from(rounds_up));
+                prop_assert!(units == (1 << 23) - 1 || read.is_out_of_range == (fraction != 0));
             }
         }
     }

@@ -51,12 +51,10 @@ impl<'m> Block<'m> {
         start.expect("a block has a terminator")
     }
 
-    /// The constant that is its address, if the program takes that.
-    pub fn address(self) -> Option<Value<'m>> {
-        self.value()
-            .users()
-            .into_iter()
-            .find(|user| user.is_constant())
+    /// The constant that is its address.
+    pub fn address(self) -> Value<'m> {
+        let function = self.terminator().function();
+        Value::new(llvm!(LLVMBlockAddress(function.raw, self.raw)))
     }
 
     /// Its last instruction.

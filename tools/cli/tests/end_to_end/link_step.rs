@@ -126,3 +126,26 @@ fn saving_temporary_files_leaves_the_device_code_to_the_step() {
     );
     assert!(!printed.contains("optimized it already"), "{printed}");
 }
+
+#[test]
+fn a_file_is_compiled_again_whatever_its_path_and_flags() {
+    let session = Session::new();
+    let program = r#"
+#include <stdio.h>
+int main(void) {
+  int value = 0, seen = 0;
+#pragma omp target parallel num_threads(4) map(seen)
+  {
+#pragma omp single
+    value = 42;
+#pragma omp atomic
+    seen += value;
+  }
+  printf("seen %d\n", seen);
+}"#;
+    std::fs::write(session.path("é a,b.c"), program.replace('\n', "\r\n")).unwrap();
+    for flags in ["-g -MD", "-save-temps"] {
+        let script = format!("devicertl cc {flags} 'é a,b.c'; simulate --check a.out");
+        session.run(&script, &["seen 168"]);
+    }
+}

@@ -14,15 +14,18 @@ use crate::ir::code::Code;
 
 pub fn run<'m>(code: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
     let word = code.context().integer(64);
-    let labels = function.blocks().filter(|block| block.address().is_some());
+    let ends = function.blocks().map(|block| block.terminator());
+    let jumps = Vec::from_iter(ends.filter(|end| end.opcode() == Opcode::LLVMIndirectBr));
+    // clang lists every label whose address is taken, even if nothing jumps to it.
+    let targets = Vec::from_iter(jumps.iter().flat_map(|jump| jump.block().successors()));
+    let labels = function.blocks().filter(|block| targets.contains(block));
     let cases = Vec::from_iter((1..).map(|number| word.constant(number)).zip(labels));
     for &(number, label) in &cases {
-        let address = label.address().expect("it was chosen for that");
+        let address = label.address();
         let builder = Builder::at_start(function);
         address.replace_uses(builder.cast(Opcode::LLVMIntToPtr, number, address.ty()));
     }
-    let ends = function.blocks().map(|block| block.terminator());
-    for jump in Vec::from_iter(ends.filter(|end| end.opcode() == Opcode::LLVMIndirectBr)) {
+    for jump in jumps {
         let (builder, nowhere) = (Builder::before(jump), function.add_block());
         Builder::at_end(nowhere).unreachable();
         let number = builder.cast(Opcode::LLVMPtrToInt, jump.operand(0), word);

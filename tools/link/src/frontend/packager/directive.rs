@@ -1,6 +1,8 @@
 //! An OpenMP directive of a preprocessed source.
 
-use super::source::{Place, Token, closing, outside_brackets};
+use std::ops::Range;
+
+use super::source::{Edit, Place, Token, closing, outside_brackets};
 
 /// The words of the names of the constructs that have data-sharing clauses, or combine with those.
 const CONSTRUCTS: [&str; 14] = [
@@ -29,6 +31,8 @@ pub struct Directive<'t> {
     constructs: Vec<Token<'t>>,
     /// Each clause's name, and what stands between its parentheses.
     clauses: Vec<(Token<'t>, Vec<Token<'t>>)>,
+    /// Where its `bind` clause is in the source.
+    binding: Option<Range<usize>>,
 }
 
 impl<'t> Directive<'t> {
@@ -37,10 +41,13 @@ impl<'t> Directive<'t> {
         let is_construct = |token: &&Token| CONSTRUCTS.iter().any(|word| token.is(word));
         let (constructs, mut rest) =
             tokens.split_at(tokens.iter().take_while(is_construct).count());
-        let mut clauses = Vec::new();
+        let (mut clauses, mut binding) = (Vec::new(), None);
         while let [name, after @ ..] = rest {
             let close = closing(after);
             clauses.push((*name, close.map_or(Vec::new(), |at| after[1..at].to_vec())));
+            if let Some(at) = close.filter(|_| name.is("bind")) {
+                binding = Some(name.start..after[at].end());
+            }
             rest = &after[close.map_or(0, |at| at + 1)..];
         }
         Self {
@@ -49,7 +56,15 @@ impl<'t> Directive<'t> {
             position,
             constructs: constructs.to_vec(),
             clauses,
+            binding,
         }
+    }
+
+    /// The edits that turn a `loop` directive into that `construct`.
+    pub fn loop_as(&self, construct: &str) -> Vec<Edit> {
+        let names = self.constructs.iter().filter(|it| it.is("loop"));
+        let names = names.map(|name| (name.start..name.end(), construct.to_owned()));
+        Vec::from_iter(names.chain(self.binding.clone().map(|range| (range, String::new()))))
     }
 
     /// Whether its name has one of `words`.

@@ -11,6 +11,7 @@ use devicertl_llvm::Module;
 /// The variables in which clang records its arguments, but for the input, the output and warnings.
 const COMMAND_LINE: &str = "llvm.cmdline";
 const MARKER: &str = "llvm.embedded.module";
+const HOST_IR: &str = "-fopenmp-host-ir-file-path";
 const USED: &str = "llvm.compiler.used";
 
 /// The options that say what to write, with how many values each has. A repeated run must not write
@@ -71,13 +72,32 @@ impl FrontEnd {
         let arguments = Vec::from_iter(words.map(|word| OsStr::from_bytes(word).to_owned()));
         let is_cxx = module.is_cxx();
         let saves_temps = (arguments.iter()).any(|it| it.as_bytes().starts_with(b"-save-temps="));
-        Some(Self {
+        let mut front_end = Self {
             arguments: without(&arguments, &OUTPUTS),
             source: OsString::from_vec(module.source_name()).into(),
             preprocessed: saves_temps
                 .then(|| image.with_extension(if is_cxx { "ii" } else { "i" })),
             is_cxx,
-        })
+        };
+        // The last of the runs that `-save-temps` makes has only read IR, and names no host code.
+        if saves_temps && front_end.host_ir().is_none() {
+            let mut name = front_end
+                .value_of("-main-file-name")?
+                .file_stem()?
+                .to_owned();
+            name.extend([
+                "-host-".as_ref(),
+                front_end.value_of("-aux-triple")?.as_os_str(),
+                ".bc".as_ref(),
+            ]);
+            (front_end.arguments).extend([HOST_IR.into(), image.with_file_name(name).into()]);
+        }
+        Some(front_end)
+    }
+
+    /// Whether it knows where the headers are.
+    pub fn can_include(&self) -> bool {
+        self.preprocessed.is_none()
     }
 
     pub fn source(&self) -> &Path {
@@ -96,7 +116,7 @@ impl FrontEnd {
 
     /// The file with the host's IR for the same source.
     pub fn host_ir(&self) -> Option<&Path> {
-        self.value_of("-fopenmp-host-ir-file-path")
+        self.value_of(HOST_IR)
     }
 
     fn run(&self, arguments: &[OsString], more: &[&OsStr]) -> Result<Vec<u8>> {

@@ -118,6 +118,10 @@ fn compile_again(module: &Module<'_>, front_end: &FrontEnd, output: &Path) -> Re
 
     let mut text = front_end.preprocess(&[])?;
     if private_copies::lacks_header(&source::Source::new(&text), &aliased) {
+        ensure!(
+            front_end.can_include(),
+            "avoiding a defect of clang here needs <omp.h>. Include it first, or compile without -save-temps."
+        );
         text = front_end.preprocess(&["-include", "omp.h"])?;
     }
     let source = source::Source::new(&text);
@@ -131,7 +135,13 @@ fn compile_again(module: &Module<'_>, front_end: &FrontEnd, output: &Path) -> Re
         }
         front_end.compile(&source.edited(edits), &facts, output)?;
         let context = Context::new();
-        let found = parameters_of_kernels(&context.parse(std::fs::read(output)?)?);
+        let repaired = context.parse(std::fs::read(output)?)?;
+        ensure!(
+            private_copies::shared_loops(&repaired).len()
+                == private_copies::shared_loops(module).len(),
+            "clang's code needs a repair that would change how a `loop` construct is shared. Write `for`, `distribute` or `simd` for it."
+        );
+        let found = parameters_of_kernels(&repaired);
         let Some((kernel, name, _)) = found.symmetric_difference(&expected).next() else {
             return Ok(true);
         };

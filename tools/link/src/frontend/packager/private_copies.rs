@@ -8,6 +8,7 @@
 //! clang puts such a local on the data-sharing stack. In a construct that stays in the same function,
 //! its "copy" is then the local itself, and the IR shows nothing of that. A copy that has an allocator is
 //! an ordinary local instead. Legal since 1 is the default allocator. A loop's variable counts too.
+//! `loop` takes no such clause, so it becomes the construct that clang has compiled it as.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -18,6 +19,7 @@ use super::directive::{Directive, PRIVATIZING};
 use super::source::{Edit, Place, Source};
 use crate::ir::kernel::local_named;
 use crate::ir::names::{clang, is_named};
+use crate::ir::static_loop::{Construct, StaticInit};
 
 const HANDLE: &str = "omp_allocator_handle_t";
 /// The constructs whose copies are made in a function of their own.
@@ -31,7 +33,17 @@ struct Suspect {
     locals: Vec<String>,
 }
 
-pub struct Suspects(Vec<Suspect>);
+pub struct Suspects {
+    functions: Vec<Suspect>,
+    loops: Vec<(Place, Construct)>,
+}
+
+/// Each loop of `module` that threads or teams share by a static schedule.
+pub fn shared_loops(module: &Module<'_>) -> Vec<(Place, Construct)> {
+    let calls = module.definitions().into_iter().flat_map(Function::calls);
+    let inits = calls.filter_map(StaticInit::of);
+    Vec::from_iter(inits.filter_map(|it| Some((Place::of(*it.call)?, it.construct))))
+}
 
 impl Suspects {
     pub fn in_module(module: &Module<'_>) -> Self {
@@ -40,30 +52,45 @@ impl Suspects {
             .map(Function::call_sites);
         let mut functions = Vec::from_iter(calls.into_iter().flatten().map(|it| it.function()));
         functions.dedup();
-        Self(Vec::from_iter(
-            functions.into_iter().filter_map(Suspect::of),
-        ))
+        let functions = Vec::from_iter(functions.into_iter().filter_map(Suspect::of));
+        let loops = match functions.is_empty() {
+            true => Vec::new(),
+            false => shared_loops(module),
+        };
+        Self { functions, loops }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.functions.is_empty()
     }
 
     /// Forgets the locals of that `name` in the parts of `kernel`. True if there were any.
     pub fn acquit(&mut self, kernel: &str, name: &str) -> bool {
-        let parts = self.0.iter_mut().filter(|it| it.name.starts_with(kernel));
+        let parts = self
+            .functions
+            .iter_mut()
+            .filter(|it| it.name.starts_with(kernel));
         let forgotten = parts.map(|it| it.locals.extract_if(.., |it| is_named(it, name)).count());
         forgotten.sum::<usize>() > 0
     }
 
     /// Whether the function at `place` has a shared local of that `name`.
     fn is_shared(&self, place: &Place, name: &str) -> bool {
-        let mut functions = self.0.iter();
+        let mut functions = self.functions.iter();
         functions.any(|function| {
             function.file == place.file
                 && function.lines.contains(&place.line)
                 && function.locals.iter().any(|local| is_named(local, name))
         })
+    }
+
+    /// What clang has compiled the `loop` construct at `place` as.
+    fn construct_at(&self, place: &Place) -> &'static str {
+        match self.loops.iter().find(|(own, _)| own == place) {
+            Some((_, Construct::For)) => "for",
+            Some((_, Construct::Distribute)) => "distribute",
+            None => "simd",
+        }
     }
 
     pub fn edits(&self, source: &Source<'_>) -> Vec<Edit> {
@@ -90,13 +117,20 @@ impl Suspects {
             names.retain(|it| self.is_shared(&directive.place, it) && !allocated.contains(it));
             let list = Vec::from_iter(names).join(", ");
             let clauses = format!("{clauses} allocate(({HANDLE})1 : {list})");
-            (!list.is_empty()).then_some((directive.end..directive.end, clauses))
+            let construct = self.construct_at(&directive.place);
+            // clang leaves the reduction of such a `loop` to its `teams` construct.
+            let is_left =
+                construct == "distribute" && !directive.variables(&["reduction"]).is_empty();
+            let mut edits = directive.loop_as(construct);
+            let is_needed = !list.is_empty() && (edits.is_empty() || !is_left);
+            edits.push((directive.end..directive.end, clauses));
+            is_needed.then_some(edits)
         };
         let inlined = source
             .directives
             .iter()
             .filter(|it| !it.combines(&OUTLINED));
-        inlined.filter_map(edit).collect()
+        inlined.filter_map(edit).flatten().collect()
     }
 }
 
