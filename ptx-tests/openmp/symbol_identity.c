@@ -1,5 +1,6 @@
 // A function, a literal and a variable are each one thing in all kernels of a program.
 // COMPILER: cc
+// SINCE: 21
 #include "device_check.h"
 #include <string.h>
 

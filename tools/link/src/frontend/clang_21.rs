@@ -18,8 +18,10 @@ use crate::ir::marks::is_raw;
 use crate::ir::names::clang;
 use crate::ir::naming::locate;
 
+pub const PARALLEL: &str = "__kmpc_parallel_51";
+
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
-    for call in program.calls_of("__kmpc_parallel_51") {
+    for call in program.calls_of(PARALLEL) {
         let arguments = [call.arguments(), vec![program.number(0u32)]].concat();
         program.call(&Builder::before(*call), clang::PARALLEL, &arguments);
         call.erase();

@@ -27,6 +27,7 @@ use front_end::FrontEnd;
 pub use front_end::forget_command_line;
 
 use crate::fault;
+use crate::ir::names::clang;
 use crate::ir::naming::describe;
 use crate::ir::source_facts::SourceFact;
 
@@ -77,6 +78,10 @@ fn repair(image: &Path, output: &Path, release: Release) -> Result<Option<PathBu
     let Some(front_end) = FrontEnd::recorded_in(&module, image) else {
         return Ok(None);
     };
+    // The analyses know a region by clang 22's name. An earlier release's module is never written back.
+    if let Some(fork) = module.function(super::clang_21::PARALLEL) {
+        fork.set_name(clang::PARALLEL);
+    }
     let has_run_again = fault::working_on(&front_end.source().display().to_string(), || {
         compile_again(&module, &front_end, output)
     })?;
