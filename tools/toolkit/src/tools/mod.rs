@@ -1,6 +1,12 @@
-//! The compilers that turn an OpenMP program into a GPU program.
+//! Finding the compilers that turn an OpenMP program into a GPU program.
 
-use crate::{Clang, Cuda, OLDEST_SM, Release, apt, compute_capability};
+pub mod apt;
+pub mod clang;
+pub mod cuda;
+pub mod ocml;
+pub mod release;
+
+use crate::{Clang, Cuda, OLDEST_SM, Release, compute_capability};
 use anyhow::{Result, anyhow, ensure};
 use std::path::Path;
 use std::process::Command;

@@ -1,6 +1,6 @@
 //! A linked program with the shared libraries it loads: whether it can offload, and running it.
 
-use crate::image::compute_capability;
+use crate::compute_capability;
 use crate::{Binary, Clang, Cuda, Device, Image, ImageKind, Release, Simulator, Vendor};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::{BTreeMap, HashSet};

@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 const UPSTREAM_PACKAGE: &str = "libomp-19-dev";
 const UPSTREAM_BITCODE: &str = "usr/lib/llvm-19/lib/libomptarget-nvptx-sm_70.bc";
 const UPSTREAM_AMD_CHIP: &str = "gfx90a";
-const UPSTREAM_ADAPTER: &str = include_str!("../assets/upstream.ll");
-const UPSTREAM_AMD_ADAPTER: &str = include_str!("../assets/upstream-amd.ll");
+const UPSTREAM_ADAPTER: &str = include_str!("../../assets/upstream.ll");
+const UPSTREAM_AMD_ADAPTER: &str = include_str!("../../assets/upstream-amd.ll");
 const FLANG_TOOLS: [(&str, &str); 2] = [
-    ("flang", include_str!("../assets/flang")),
-    ("ptxas", include_str!("../assets/flang-ptxas")),
+    ("flang", include_str!("../../assets/flang")),
+    ("ptxas", include_str!("../../assets/flang-ptxas")),
 ];
 
 /// Whose GPUs a runtime is for.
@@ -99,7 +99,7 @@ impl Runtime {
     /// The library that the link step takes the runtime from.
     pub const FOR_LINK_STEP: &str = "libdevicertl-link.bc";
     /// The name and the text of the header in the link step's folder, which device code starts with.
-    pub const HEADER: (&str, &str) = ("device.h", include_str!("../assets/device.h"));
+    pub const HEADER: (&str, &str) = ("device.h", include_str!("../../assets/device.h"));
 
     /// The program that clang runs to link, and for which the step stands in under clang 19.
     pub const WRAPPER: &str = "clang-linker-wrapper";

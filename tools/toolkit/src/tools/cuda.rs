@@ -22,7 +22,7 @@ const NEEDED: [&str; 4] = [
     "include/cuda.h",
     "nvvm/libdevice/libdevice.10.bc",
 ];
-const PTXAS_WRAPPER: &str = include_str!("../assets/ptxas");
+const PTXAS_WRAPPER: &str = include_str!("../../assets/ptxas");
 
 /// A CUDA toolkit.
 #[derive(Clone, Debug)]

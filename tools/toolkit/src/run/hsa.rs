@@ -1,6 +1,7 @@
 //! Asking AMD's HSA runtime which GPUs there are.
 
-use crate::{driver, ocml};
+use super::driver;
+use crate::ocml;
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 use std::ffi::{CStr, c_void};

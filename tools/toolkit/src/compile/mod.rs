@@ -1,0 +1,5 @@
+//! The flags that make clang offload, and the runtime and link step that they name.
+
+pub mod compiler;
+pub mod project;
+pub mod runtime;
