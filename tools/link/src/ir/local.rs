@@ -15,6 +15,10 @@ use super::naming::describe;
 /// An atomic update of fewer bytes reads and writes the whole aligned word of this size.
 pub const ATOMIC_WORD_BYTES: u32 = 4;
 
+/// Separate blocks help the analyses, but each inlines the allocator. Hundreds of them would keep the
+/// back end for AMD busy for minutes.
+const MOST_SEPARATE_BLOCKS: usize = 12;
+
 /// An `alloca`, or a parameter that is a copy.
 #[derive(Clone, Copy)]
 pub struct Local<'m> {
@@ -98,15 +102,20 @@ impl<'m> Local<'m> {
             // Moving a local may delete `start`, so the builder stands at an instruction of its own.
             let anchor = Builder::before(start).freeze(code.number(0u32));
             let anchor = anchor.as_instruction().expect("`freeze` is never folded");
-            let (builder, mut ends, mut allocas) = (Builder::before(anchor), ends, None);
-            for local in group {
-                match local.bytes {
-                    Some(bytes) => local.allocate(code, bytes, storage, &builder, &mut ends)?,
-                    None => {
-                        let list =
-                            *allocas.get_or_insert_with(|| list_allocas(code, anchor, &ends));
-                        local.allocate_each_time(code, list)?;
-                    }
+            let (builder, mut ends) = (Builder::before(anchor), ends);
+            let (fixed, varying): (Vec<Self>, Vec<Self>) =
+                group.iter().partition(|local| local.bytes.is_some());
+            let locals_in_block = match fixed.len() > MOST_SEPARATE_BLOCKS {
+                true => fixed.len(),
+                false => 1,
+            };
+            for locals in fixed.chunks(locals_in_block) {
+                Self::allocate(code, locals, storage, &builder, &mut ends)?;
+            }
+            if !varying.is_empty() {
+                let list = list_allocas(code, anchor, &ends);
+                for local in varying {
+                    local.allocate_each_time(code, list)?;
                 }
             }
             anchor.erase();
@@ -114,12 +123,11 @@ impl<'m> Local<'m> {
         Ok(())
     }
 
-    /// Allocates it at `builder`, and frees it in front of `ends`, which then become those calls:
-    /// the first to be allocated must be the last to be freed.
+    /// Allocates one block for `locals` at `builder`, and frees it in front of `ends`, which then become
+    /// those calls: the first to be allocated must be the last to be freed.
     fn allocate(
-        self,
         code: &'m Code<'_, '_>,
-        bytes: u64,
+        locals: &[Self],
         storage: Storage,
         builder: &Builder<'m>,
         ends: &mut [Instruction<'m>],
@@ -128,13 +136,21 @@ impl<'m> Local<'m> {
             Storage::SharingStack => (clang::ALLOCATE_SHARED, clang::FREE_SHARED),
             Storage::Heap => (entry::ALLOCATE_LOCAL, entry::FREE_LOCAL),
         };
-        let bytes = code.context().integer(64).constant(bytes + self.slack());
+        let frame = Frame::of(locals);
+        let bytes = (code.context().integer(64)).constant(frame.bytes + slack(frame.alignment));
         let block = code.call(builder, allocate, &[bytes]).value();
         for end in ends {
             *end = *code.call(&Builder::before(*end), free, &[block, bytes]);
         }
-        let address = self.aligned(code, builder, block);
-        self.move_to(address, builder)
+        let start = aligned(code, builder, block, frame.alignment);
+        for (local, offset) in locals.iter().zip(frame.offsets) {
+            let address = match offset {
+                0 => start,
+                _ => builder.offset(start, offset),
+            };
+            local.move_to(address, builder)?;
+        }
+        Ok(())
     }
 
     /// Has each run of its `alloca` add a block to `list`.
@@ -144,27 +160,57 @@ impl<'m> Local<'m> {
         let count = builder.cast(Opcode::LLVMZExt, local.operand(0), word);
         let element = word.constant(code.layout().size(local.allocated_type()));
         let bytes = builder.binary(Opcode::LLVMMul, count, element);
-        let bytes = builder.binary(Opcode::LLVMAdd, bytes, word.constant(self.slack()));
+        let bytes = builder.binary(Opcode::LLVMAdd, bytes, word.constant(slack(self.alignment)));
         let block = code.call(&builder, entry::ALLOCATE_ALLOCA, &[list, bytes]);
-        self.move_to(self.aligned(code, &builder, block.value()), &builder)
+        let address = aligned(code, &builder, block.value(), self.alignment);
+        self.move_to(address, &builder)
     }
+}
 
-    /// What a block of the runtime's needs besides, to hold it at its alignment.
-    fn slack(self) -> u64 {
-        u64::from(self.alignment).saturating_sub(ALIGNMENT as u64)
-    }
+/// Locals of constant size, laid out in one piece of memory. No two share a word, so atomic updates are safe.
+pub struct Frame {
+    pub offsets: Vec<u64>,
+    pub bytes: u64,
+    pub alignment: u32,
+}
 
-    fn aligned(self, module: &'m Module<'_>, builder: &Builder<'m>, block: Value<'m>) -> Value<'m> {
-        if self.slack() == 0 {
-            return block;
+impl Frame {
+    pub fn of(locals: &[Local<'_>]) -> Self {
+        let alignment = |local: &Local| local.alignment.max(ATOMIC_WORD_BYTES);
+        let mut end = 0u64;
+        let offsets = Vec::from_iter(locals.iter().map(|local| {
+            let offset = end.next_multiple_of(alignment(local).into());
+            end = offset + local.bytes.expect("a frame has a fixed size").max(1);
+            offset
+        }));
+        Self {
+            offsets,
+            bytes: end.next_multiple_of(ATOMIC_WORD_BYTES.into()),
+            alignment: locals.iter().map(alignment).max().unwrap_or(1),
         }
-        let word = module.context().integer(64);
-        let number = builder.cast(Opcode::LLVMPtrToInt, block, word);
-        let below = builder.binary(Opcode::LLVMSub, word.zero(), number);
-        let mask = word.constant(u64::from(self.alignment) - 1);
-        let padding = builder.binary(Opcode::LLVMAnd, below, mask);
-        builder.index(module.context().integer(8), block, padding)
     }
+}
+
+/// What a block of the runtime's needs besides, to hold something at that `alignment`.
+fn slack(alignment: u32) -> u64 {
+    u64::from(alignment).saturating_sub(ALIGNMENT as u64)
+}
+
+fn aligned<'m>(
+    module: &'m Module<'_>,
+    builder: &Builder<'m>,
+    block: Value<'m>,
+    alignment: u32,
+) -> Value<'m> {
+    if slack(alignment) == 0 {
+        return block;
+    }
+    let word = module.context().integer(64);
+    let number = builder.cast(Opcode::LLVMPtrToInt, block, word);
+    let below = builder.binary(Opcode::LLVMSub, word.zero(), number);
+    let mask = word.constant(u64::from(alignment) - 1);
+    let padding = builder.binary(Opcode::LLVMAnd, below, mask);
+    builder.index(module.context().integer(8), block, padding)
 }
 
 /// Gives the function of `start` a list for its memory from `alloca`. The list is emptied at `ends`,

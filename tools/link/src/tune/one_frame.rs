@@ -11,7 +11,7 @@
 use anyhow::Result;
 use devicertl_llvm::{Builder, Function, Instruction, Module, Opcode};
 
-use crate::ir::local::ATOMIC_WORD_BYTES;
+use crate::ir::local::{Frame, Local};
 use crate::ir::workspace::Workspace;
 
 /// Fewer addresses fit in registers, and help LLVM's back end to tell accesses apart.
@@ -37,17 +37,16 @@ fn can_join(local: &Instruction<'_>) -> bool {
 }
 
 fn join<'m>(module: &'m Module<'_>, function: Function<'m>, locals: &[Instruction<'m>]) {
-    let alignment = |local: &Instruction| local.alignment().max(ATOMIC_WORD_BYTES);
-    let mut end = 0u64;
-    let offsets = Vec::from_iter(locals.iter().map(|local| {
-        let offset = end.next_multiple_of(alignment(local).into());
-        end = offset + module.layout().size(local.allocated_type()).max(1);
-        offset
-    }));
-    let bytes = end.next_multiple_of(ATOMIC_WORD_BYTES.into());
-    let frame = function.add_local(module.context().integer(8).array(bytes));
-    frame.set_alignment(locals.iter().map(alignment).max().unwrap_or(1));
-    for (local, offset) in locals.iter().zip(offsets) {
+    let as_local = |it: &Instruction<'m>| Local {
+        value: it.value(),
+        function,
+        bytes: Some(module.layout().size(it.allocated_type())),
+        alignment: it.alignment(),
+    };
+    let layout = Frame::of(&Vec::from_iter(locals.iter().map(as_local)));
+    let frame = function.add_local(module.context().integer(8).array(layout.bytes));
+    frame.set_alignment(layout.alignment);
+    for (local, offset) in locals.iter().zip(layout.offsets) {
         for user in local
             .users()
             .into_iter()

@@ -6,7 +6,7 @@
 //!
 //! Moving a local is always legal. Leaving one is legal if the points-to analysis shows that its address
 //! stays with its thread. The locals of an SPMD-ized kernel itself belong to the team, and
-//! `guard-serial-code` places them. Optimized code has had its locals placed by clang.
+//! `guard-serial-code` places them. Many in one function share a block. Optimized code has had its locals placed by clang.
 
 use anyhow::Result;
 use devicertl::protocol::MAX_INFERRED_ALIGNMENT;
