@@ -7,6 +7,7 @@ use core::ptr::{self, NonNull};
 
 use super::environment::{KernelEnvironment, LaunchEnvironment};
 use super::{Gtid, Ident, clang_23};
+
 use crate::gpu::{Axis, Gpu, Native};
 use crate::openmp::kernel::{self, Role, Work};
 use crate::openmp::reduction;
@@ -31,6 +32,9 @@ unsafe extern "C" fn __kmpc_target_init(
     unsafe { core::hint::assert_unchecked(!Native::is_finalizing()) };
     let serial = match kernel.mode {
         GENERIC => Serial::OnMain,
+        // OpenMPOpt sets this mode before it has guarded the serial code, and leaves it set if it
+        // runs out of iterations. Only a kernel that it has rewritten loses the worker loop.
+        GENERIC_SPMD if kernel.uses_own_worker_loop != 0 => Serial::OnMain,
         // `simd` without `parallel` is SPMD on one thread.
         SPMD | SPMD_NO_LOOP if kernel.max_threads != 1 => Serial::Prologue,
         SPMD | SPMD_NO_LOOP | GENERIC_SPMD => Serial::Guarded,
@@ -128,9 +132,11 @@ unsafe extern "C" fn __kmpc_barrier_simple_generic(_: *const Ident, _: i32) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_barrier_simple_spmd(_: *const Ident, _: i32) {
-    // SAFETY: the optimizer puts it in serial code that all threads run.
-    // CONVERGENCE: the whole block. Publishes the side effect that thread 0 alone has made.
-    unsafe { Native::sync_block_aligned() }
+    if !ThreadState::latest::<Native>().has_main_thread() {
+        // SAFETY: the optimizer puts it in serial code, which all threads run in such a kernel.
+        // CONVERGENCE: the whole block. Publishes the side effect that thread 0 alone has made.
+        unsafe { Native::sync_block_aligned() }
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -145,15 +151,16 @@ extern "C" fn __kmpc_is_spmd_exec_mode() -> i8 {
 
 /// Where the optimizer has all threads run serial code, it calls this before each side effect that
 /// thread 0 alone is to make. It puts a barrier only after the effect, so a late warp would see it
-/// too early. The missing barrier is here.
+/// too early. The missing barrier is here. A main thread that runs such code alone counts as thread 0.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_get_hardware_thread_id_in_block() -> u32 {
-    if ThreadState::latest::<Native>().is_in(Serial::Guarded) {
+    let state = ThreadState::latest::<Native>();
+    if state.is_in(Serial::Guarded) {
         // SAFETY: only the optimizer calls this in such code, and all threads run that.
         // CONVERGENCE: the whole block. Ends the reads that come before the side effect.
         unsafe { Native::sync_block_aligned() }
     }
-    Native::thread_id(Axis::X)
+    select_unpredictable(state.is_in(Serial::OnMain), 0, Native::thread_id(Axis::X))
 }
 
 #[unsafe(no_mangle)]
