@@ -48,6 +48,9 @@ extern crate std;
 
 #[cfg(all(feature = "openmp", devicertl_lowered))]
 mod abi;
+#[cfg(feature = "openmp")]
+#[doc(hidden)]
+pub mod base;
 #[doc(hidden)]
 pub mod collective;
 #[cfg(all(feature = "openmp", devicertl_lowered))]

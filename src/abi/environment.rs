@@ -5,9 +5,9 @@ use core::sync::atomic::AtomicU32;
 
 use super::clang_23;
 use super::indirect::IndirectFunction;
+use crate::base::abort::Checks;
 use crate::gpu::Native;
 use crate::openmp::reduction::{self, Launch};
-use crate::openmp::stop::Checks;
 
 /// The start of the constant that describes a kernel. The optimizer rewrites the first three fields.
 #[repr(C)]

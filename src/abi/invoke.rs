@@ -4,8 +4,8 @@ use core::ffi::c_void;
 use core::mem::{self, MaybeUninit};
 
 use super::Gtid;
+use crate::base::abort::abort;
 use crate::gpu::{Gpu, Native};
-use crate::openmp::stop::stop;
 use crate::protocol::MAX_CAPTURES;
 
 /// Under LTO, a region is inlined only if OpenMPOpt has first turned its call into a direct one. It
@@ -47,7 +47,7 @@ macro_rules! call_or_load {
 #[inline(always)]
 pub fn check_count(count: usize) {
     if count > MAX_CAPTURES {
-        stop!(
+        abort!(
             Native,
             "a parallel region captures %llu variables, and the limit is %llu; put some in a struct",
             count,

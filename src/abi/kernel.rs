@@ -7,11 +7,10 @@ use core::ptr::{self, NonNull};
 
 use super::environment::{KernelEnvironment, LaunchEnvironment};
 use super::{Gtid, Ident, clang_23};
-
+use crate::base::abort::abort;
 use crate::gpu::{Axis, Gpu, Native};
 use crate::openmp::kernel::{self, Role, Work};
 use crate::openmp::reduction;
-use crate::openmp::stop::stop;
 use crate::openmp::tasks;
 use crate::openmp::thread_state::{Serial, ThreadState};
 use crate::protocol::mode::{GENERIC, GENERIC_SPMD, SPMD, SPMD_NO_LOOP};
@@ -38,7 +37,7 @@ unsafe extern "C" fn __kmpc_target_init(
         // `simd` without `parallel` is SPMD on one thread.
         SPMD | SPMD_NO_LOOP if kernel.max_threads != 1 => Serial::Prologue,
         SPMD | SPMD_NO_LOOP | GENERIC_SPMD => Serial::Guarded,
-        mode => stop!(
+        mode => abort!(
             Native,
             "unknown execution mode %llu; this runtime serves clang 19 to 23",
             mode

@@ -5,6 +5,7 @@ use core::mem::MaybeUninit;
 use core::slice;
 
 use super::{Gtid, Ident, clang_23};
+use crate::base::abort::abort;
 use crate::gpu::Native;
 use crate::openmp::context::Context;
 use crate::openmp::loops::dealt::Deal;
@@ -14,7 +15,6 @@ use crate::openmp::loops::strided::{self, Cursor, Turn};
 use crate::openmp::loops::{
     Chunking, Count, Iterations, Schedule, dispatch, doacross, driven, last,
 };
-use crate::openmp::stop::stop;
 use crate::openmp::team::Team;
 use crate::openmp::thread_state::ThreadState;
 use crate::protocol::Among;
@@ -46,7 +46,7 @@ trait Index: Copy + Ord {
 }
 
 fn unknown_schedule(code: i32) -> ! {
-    stop!(
+    abort!(
         Native,
         "unknown schedule %lld; this runtime serves clang 19 to 23",
         i64::from(code)
@@ -96,7 +96,7 @@ impl<I: Index> Bounds<'_, I> {
         let is_unsigned = I::MAX.bits() == I::Count::truncate(u64::MAX);
         let stride = turn.size.min(span.into() + 1);
         if is_unsigned && stride > headroom.into() {
-            stop!(
+            abort!(
                 Native,
                 "this loop ends too near the limit of its index's type; use a wider index"
             );

@@ -6,11 +6,11 @@ use core::slice;
 
 use super::environment::checks;
 use super::{Gtid, Ident};
+use crate::base::abort::abort;
 use crate::gpu::Native;
 use crate::openmp::context::Context;
 use crate::openmp::memory::allocator::{self, Allocator, Custom, Fallback, Space, Traits};
 use crate::openmp::memory::stack;
-use crate::openmp::stop::stop;
 use crate::openmp::thread_state::ThreadState;
 use crate::openmp::threadprivate;
 
@@ -72,7 +72,7 @@ impl Handle {
         Allocator::Predefined(match handle.0 {
             LOW_LATENCY | CONTENTION_GROUP | TEAM => Space::Team,
             1..LOW_LATENCY | THREAD | LLVM_DEVICE => Space::Global,
-            other => stop!(
+            other => abort!(
                 Native,
                 "the allocator %llu has no memory that a kernel can allocate",
                 other
@@ -265,7 +265,7 @@ unsafe extern "C" fn __kmpc_aligned_alloc(
     let block = unsafe { omp_aligned_alloc(alignment, bytes, Handle(handle as u64)) };
     // The compiler's code does not test the result.
     if block.is_null() && bytes != 0 {
-        stop!(
+        abort!(
             Native,
             @heap "the device heap has no room for %llu bytes", "; raise",
             bytes

@@ -1,7 +1,7 @@
 //! The routines of `ompx.h`. They use no state, so they work in bare kernels.
 
+use crate::base::abort::abort;
 use crate::gpu::{Axis, Gpu, LaneMask, Native};
-use crate::openmp::stop::stop;
 
 #[inline(always)]
 fn axis(dimension: i32) -> Axis {
@@ -9,7 +9,7 @@ fn axis(dimension: i32) -> Axis {
         0 => Axis::X,
         1 => Axis::Y,
         2 => Axis::Z,
-        _ => stop!(
+        _ => abort!(
             Native,
             "an ompx routine was given dimension %lld, not 0, 1 or 2",
             i64::from(dimension)

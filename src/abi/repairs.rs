@@ -4,10 +4,10 @@ use core::ffi::c_char;
 use core::slice;
 
 use super::Gtid;
+use crate::base::abort::abort;
+use crate::base::mutex::Mutex;
 use crate::collective::fold::Group;
 use crate::gpu::{Gpu, Native};
-use crate::openmp::lock::Mutex;
-use crate::openmp::stop::stop;
 use crate::openmp::team::Team;
 use crate::openmp::thread_state::ThreadState;
 use crate::openmp::{conditional, threadprivate};
@@ -46,7 +46,7 @@ extern "C" fn __devicertl_wake() {
 #[unsafe(no_mangle)]
 extern "C" fn __devicertl_check_new(block: *const u8, bytes: usize) {
     if block.is_null() {
-        stop!(
+        abort!(
             Native,
             @heap "the device heap has no room for `new` (%llu bytes)", "; raise",
             bytes
@@ -58,7 +58,7 @@ extern "C" fn __devicertl_check_new(block: *const u8, bytes: usize) {
 #[unsafe(no_mangle)]
 extern "C" fn __devicertl_check_vtable(vtable: *const u8, tables: *const u8, bytes: usize) {
     if vtable.addr().wrapping_sub(tables.addr()) > bytes {
-        stop!(
+        abort!(
             Native,
             "a kernel uses the virtual table of an object that the host constructed, which points to "
             "host code; construct the object in a target region"
@@ -68,7 +68,7 @@ extern "C" fn __devicertl_check_vtable(vtable: *const u8, tables: *const u8, byt
 
 #[unsafe(no_mangle)]
 extern "C" fn __devicertl_abort(message: *const c_char) -> ! {
-    stop!(Native, "%s", message)
+    abort!(Native, "%s", message)
 }
 
 /// Held by the team that is combining objects into the originals of a `teams` reduction.

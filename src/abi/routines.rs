@@ -125,7 +125,7 @@ extern "C" fn omp_set_schedule(kind: u32, chunk: i32) {
         GUIDED => Chunking::Guided,
         AUTO => Chunking::Auto,
         other => {
-            crate::openmp::stop::stop!(Native, "unknown schedule %llu in omp_set_schedule", other)
+            crate::base::abort::abort!(Native, "unknown schedule %llu in omp_set_schedule", other)
         }
     };
     let chunk = (chunk > 0 && chunking != Chunking::Auto).then_some(chunk as u32);

@@ -5,19 +5,20 @@ use core::slice;
 
 use super::environment::checks;
 use super::{Gtid, Ident};
+use crate::base::abort::{Checks, abort};
+use crate::base::mutex::Mutex;
 use crate::collective::fold::Group;
 use crate::gpu::{Gpu, LaneMask, Native, Scope};
 use crate::openmp::context::Context;
 use crate::openmp::copyprivate;
-use crate::openmp::lock::{Lock, Mutex};
-use crate::openmp::stop::{Checks, stop};
+use crate::openmp::lock::Lock;
 use crate::openmp::tasks;
 use crate::openmp::team::Team;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_barrier(_: *const Ident, gtid: Gtid) {
     if checks() == Checks::On && Context::current::<Native>().task_depth() != 0 {
-        stop!(
+        abort!(
             Native,
             "an explicit task has reached a barrier or a worksharing construct"
         );

@@ -4,11 +4,11 @@ use core::ffi::{c_char, c_void};
 use core::slice;
 
 use super::{Gtid, Ident, routines};
+use crate::base::abort::abort;
 use crate::gpu::{Gpu, Native};
 use crate::openmp::affinity;
 use crate::openmp::context::Context;
 use crate::openmp::loops::Chunking;
-use crate::openmp::stop::stop;
 
 /// The longest line that the runtime composes itself.
 const LINE_BYTES: usize = 512;
@@ -91,7 +91,7 @@ unsafe extern "C" fn __kmpc_error(ident: Option<&Ident>, severity: i32, message:
 }
 
 fn no_interop() -> ! {
-    stop!(
+    abort!(
         Native,
         "the interop construct works only on the host, not in a target region"
     )
@@ -175,7 +175,7 @@ unsafe extern "C" fn ompc_display_affinity(format: *const c_char) {
     // SAFETY: the buffer has that size, and is a C string afterwards.
     unsafe {
         if ompc_capture_affinity(line.as_mut_ptr(), LINE_BYTES, format) >= LINE_BYTES {
-            stop!(
+            abort!(
                 Native,
                 "omp_display_affinity would print more than %llu bytes",
                 LINE_BYTES - 1

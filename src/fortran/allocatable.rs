@@ -4,8 +4,8 @@ use super::Source;
 use super::assign::fill;
 use super::derived::initialize;
 use super::descriptor::Descriptor;
+use crate::base::abort::abort;
 use crate::gpu::{Gpu, Native};
-use crate::openmp::stop::stop;
 
 // The values of `stat=`, which are those of `ISO_Fortran_binding.h`.
 const NOT_ALLOCATED: i32 = 11;
@@ -16,7 +16,7 @@ const OUT_OF_MEMORY: i32 = 19;
 unsafe fn allocate(array: Descriptor, has_stat: bool, prepare: impl FnOnce()) -> i32 {
     match (array.base().is_null(), has_stat) {
         (false, true) => return ALREADY_ALLOCATED,
-        (false, false) => stop!(
+        (false, false) => abort!(
             Native,
             "`allocate` names a variable that is allocated already"
         ),
@@ -75,7 +75,7 @@ entry_points! {
     fn AllocatableDeallocate(array: Descriptor, has_stat: bool, _message: Option<Descriptor>, _: Source, _: i32) -> i32 {
         match (array.base().is_null(), has_stat) {
             (true, true) => return NOT_ALLOCATED,
-            (true, false) => stop!(Native, "`deallocate` names a variable that is not allocated"),
+            (true, false) => abort!(Native, "`deallocate` names a variable that is not allocated"),
             (false, _) => {}
         }
         array.derived().inspect(|ty| ty.require_plain());

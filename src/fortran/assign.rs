@@ -4,8 +4,8 @@ use core::mem::MaybeUninit;
 
 use super::Source;
 use super::descriptor::{Descriptor, Room, kind};
+use crate::base::abort::abort;
 use crate::gpu::Native;
-use crate::openmp::stop::stop;
 
 /// Sets the elements of `to`, which have no values yet and do not overlap `from`.
 pub unsafe fn fill<const RANK: usize>(to: Descriptor<RANK>, from: Descriptor<RANK>) {
@@ -53,7 +53,7 @@ unsafe fn assign<const RANK: usize>(
             to.allocate();
         } else if to.len() != from.len() {
             let sizes = (from.len(), to.len());
-            stop!(
+            abort!(
                 Native,
                 "an array of %llu elements is assigned to one of %llu",
                 sizes.0,

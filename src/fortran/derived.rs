@@ -4,8 +4,8 @@ use core::slice;
 
 use super::Source;
 use super::descriptor::{Descriptor, Dimension, Header};
+use crate::base::abort::abort;
 use crate::gpu::Native;
-use crate::openmp::stop::stop;
 
 const DATA: u8 = 1;
 const POINTER: u8 = 2;
@@ -135,7 +135,7 @@ impl DerivedType {
     /// Stops the kernel if assigning or destroying an object would have to call a procedure of its own.
     pub fn require_plain(&self) {
         if !self.needs_no_finalization || !self.has_no_defined_assignment {
-            stop!(
+            abort!(
                 Native,
                 "device code cannot assign or destroy a type with a final procedure or a defined assignment"
             );

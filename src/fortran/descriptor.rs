@@ -3,8 +3,8 @@
 use core::ptr::{NonNull, null_mut};
 
 use super::derived::DerivedType;
+use crate::base::heap::allocate_or_abort;
 use crate::gpu::{Gpu, Native};
-use crate::openmp::stop::allocate_or_stop;
 
 const VERSION: i32 = 20_240_719;
 const POINTER: u8 = 1;
@@ -315,7 +315,7 @@ impl<const RANK: usize> Descriptor<RANK> {
     pub unsafe fn allocate(self) {
         // SAFETY: the caller owns the descriptor.
         unsafe {
-            let base = allocate_or_stop::<Native>(self.lay_out(), c"a Fortran array");
+            let base = allocate_or_abort::<Native>(self.lay_out(), c"a Fortran array");
             self.change(|header| header.base = base.as_ptr());
         }
     }

@@ -4,8 +4,9 @@ use core::ptr::null_mut;
 
 use super::Source;
 use super::descriptor::{Descriptor, kind};
+use crate::base::abort::abort;
+use crate::base::heap::allocate_or_abort;
 use crate::gpu::{Gpu, Native};
-use crate::openmp::stop::{allocate_or_stop, stop};
 
 const COLUMNS: usize = 79;
 const STANDARD_UNITS: [i32; 2] = [0, 6];
@@ -186,9 +187,9 @@ impl Statement {
 entry_points! {
     fn ioBeginExternalListOutput(unit: i32, _: Source, _: i32) -> *mut Statement {
         if !STANDARD_UNITS.contains(&unit) {
-            stop!(Native, "device code can write only to standard output and error, not to unit %lld", i64::from(unit));
+            abort!(Native, "device code can write only to standard output and error, not to unit %lld", i64::from(unit));
         }
-        let statement = allocate_or_stop::<Native>(size_of::<Statement>(), c"a line of output").cast();
+        let statement = allocate_or_abort::<Native>(size_of::<Statement>(), c"a line of output").cast();
         statement.write(Statement { line: Record::EMPTY, ends_with_text: false });
         statement.as_ptr()
     }
@@ -246,7 +247,7 @@ entry_points! {
             ty @ (kind::REAL_4 | kind::REAL_8) => statement.real(array.number(position)[0], ty == kind::REAL_4),
             ty @ (kind::COMPLEX_4 | kind::COMPLEX_8) => statement.complex(array.number(position), ty == kind::COMPLEX_4),
             kind::CHARACTER => statement.text(array.text(position)),
-            _ => stop!(Native, "device code prints only the common intrinsic types; name each component"),
+            _ => abort!(Native, "device code prints only the common intrinsic types; name each component"),
         })
     }
 }

@@ -2,8 +2,8 @@
 
 use super::Source;
 use super::print::Record;
+use crate::base::abort::abort;
 use crate::gpu::Native;
-use crate::openmp::stop::stop;
 
 fn statement(is_error: bool) -> *const core::ffi::c_char {
     if is_error { c"ERROR STOP" } else { c"STOP" }.as_ptr()
@@ -11,16 +11,16 @@ fn statement(is_error: bool) -> *const core::ffi::c_char {
 
 entry_points! {
     fn StopStatement(code: i32, is_error: bool, _is_quiet: bool) -> ! {
-        stop!(Native, "Fortran %s %lld", statement(is_error), i64::from(code))
+        abort!(Native, "Fortran %s %lld", statement(is_error), i64::from(code))
     }
 
     fn StopStatementText(text: *const u8, length: usize, is_error: bool, _is_quiet: bool) -> ! {
         let mut record = Record::EMPTY;
         record.append(core::slice::from_raw_parts(text, length));
-        stop!(Native, "Fortran %s: %s", statement(is_error), record.as_c_string())
+        abort!(Native, "Fortran %s: %s", statement(is_error), record.as_c_string())
     }
 
     fn ReportFatalUserError(message: *const u8, source: Source, _line: i32) -> ! {
-        stop!(Native, "%s: %s", source, message)
+        abort!(Native, "%s: %s", source, message)
     }
 }

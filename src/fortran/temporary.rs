@@ -1,7 +1,7 @@
 //! Storage for an array that lives during one statement. The heap would serve one thread at a time.
 
+use crate::base::heap::allocate_or_abort;
 use crate::gpu::{Gpu, Native};
-use crate::openmp::stop::allocate_or_stop;
 
 /// `room` is a local of `room_bytes`, which the link step has added for this array.
 #[unsafe(no_mangle)]
@@ -12,7 +12,7 @@ extern "C" fn __devicertl_allocate_temporary(
 ) -> *mut u8 {
     match bytes <= room_bytes {
         true => room,
-        false => allocate_or_stop::<Native>(bytes, c"a temporary Fortran array").as_ptr(),
+        false => allocate_or_abort::<Native>(bytes, c"a temporary Fortran array").as_ptr(),
     }
 }
 

@@ -7,8 +7,8 @@
 
 use core::ffi::c_int;
 
+use crate::base::mutex::Mutex;
 use crate::gpu::{Access, Gpu, Native, Scope};
-use crate::openmp::lock::Mutex;
 
 const SEQUENTIALLY_CONSISTENT: c_int = 5;
 

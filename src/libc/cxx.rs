@@ -6,8 +6,8 @@ use core::ptr::{self, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::stop::{__assert_fail, stop, text};
+use crate::base::mutex::Mutex;
 use crate::gpu::{Gpu, Native};
-use crate::openmp::lock::Mutex;
 
 /// `std::nothrow`, which is only ever passed by reference.
 #[unsafe(export_name = "_ZSt7nothrow")]
@@ -32,7 +32,7 @@ fn allocate_aligned(size: usize, alignment: usize) -> *mut u8 {
 fn new_aligned(size: usize, alignment: usize) -> *mut u8 {
     let block = allocate_aligned(size, alignment);
     if block.is_null() {
-        let format = crate::openmp::stop::stop!(@heap "std::bad_alloc: the heap has no room for %llu bytes", "; raise");
+        let format = crate::base::abort::abort!(@heap "std::bad_alloc: the heap has no room for %llu bytes", "; raise");
         // SAFETY: the format has a conversion for the argument.
         unsafe { stop(format, &[size as u64]) }
     }

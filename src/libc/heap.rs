@@ -10,7 +10,7 @@ use core::ptr::null_mut;
 
 use super::text::prefix;
 use crate::gpu::{Gpu, Native};
-use crate::openmp::memory::ALIGNMENT;
+use crate::protocol::ALIGNMENT;
 
 type Malloc = extern "C" fn(usize) -> *mut u8;
 

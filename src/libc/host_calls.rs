@@ -10,8 +10,8 @@ use core::ptr;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::{stdio, text};
+use crate::base::mutex::Mutex;
 use crate::gpu::{Axis, Gpu, Native, Scope};
-use crate::openmp::lock::Mutex;
 
 /// The most ports that we use. The server scans them from the first.
 const PORTS: usize = 64;

@@ -2,11 +2,11 @@
 
 use core::cell::UnsafeCell;
 
-use super::lock::Mutex;
-use super::stop::stop;
 use super::team::{Team, league_size, team_number};
 use super::thread_state::ThreadState;
 use super::variables::device_state;
+use crate::base::abort::abort;
+use crate::base::mutex::Mutex;
 use crate::collective::fold::Group;
 use crate::gpu::Gpu;
 
@@ -47,7 +47,7 @@ device_state! {
 /// Sets the device's format.
 pub fn set_format<G: Gpu>(format: &[u8]) {
     if format.len() > MAX_FORMAT_BYTES {
-        stop!(
+        abort!(
             G,
             "an affinity format is longer than %llu bytes",
             MAX_FORMAT_BYTES

@@ -5,7 +5,7 @@ use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::intern::hash;
-use super::lock::Mutex;
+use crate::base::mutex::Mutex;
 use crate::gpu::Gpu;
 
 const BUCKET_BITS: u32 = 10;

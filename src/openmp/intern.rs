@@ -5,8 +5,8 @@
 
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::stop::stop;
 use super::variables::device_state;
+use crate::base::abort::abort;
 use crate::gpu::Gpu;
 
 /// The bits of a name.
@@ -37,7 +37,7 @@ pub fn name<G: Gpu>(value: u64) -> u32 {
             _ => return index as u32,
         }
     }
-    stop!(
+    abort!(
         G,
         "omp_set_schedule, omp_set_default_allocator and omp_set_default_device were given "
         "more than %llu different settings",

@@ -1,71 +1,15 @@
-//! Locks: OpenMP's simple and nestable ones, those of `critical`, and the runtime's own.
+//! OpenMP's simple and nestable locks.
 //!
-//! All work across the whole device, since programs share them between teams.
+//! They work across the whole device, since programs share them between teams.
 
 use core::ptr;
-use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::context::Context;
-use super::stop::{Checks, stop};
 use super::thread_state::ThreadState;
 use super::variables::thread;
-use crate::collective::turns::in_turn;
+use crate::base::abort::{Checks, abort};
 use crate::gpu::{Axis, Gpu, MAX_BLOCK_THREADS, Scope};
-
-/// A lock that does not know its owner. All zero bits are an unlocked one.
-#[derive(Debug, Default)]
-#[repr(transparent)]
-pub struct Mutex(AtomicU32);
-
-impl Mutex {
-    /// An unlocked mutex.
-    pub const fn new() -> Self {
-        Self(AtomicU32::new(0))
-    }
-
-    #[inline(always)]
-    fn try_lock<G: Gpu>(&self) -> bool {
-        // Reading first keeps waiters off the atomic unit.
-        let is_taken = self.0.load(Relaxed) == 0 && self.0.swap(1, Relaxed) == 0;
-        if is_taken {
-            // Acquires the last holder's writes. `tasks::pending` also counts on it to release ours.
-            G::fence(Scope::Device);
-        }
-        is_taken
-    }
-
-    /// Waits for the lock. Where lanes run in lockstep, no two of a warp may contend.
-    #[inline]
-    pub fn lock<G: Gpu>(&self) {
-        while !self.try_lock::<G>() {
-            G::pause();
-        }
-    }
-
-    /// Releases the lock, which the caller holds.
-    #[inline]
-    pub fn unlock<G: Gpu>(&self) {
-        // Releases the holder's writes.
-        G::fence(Scope::Device);
-        self.0.store(0, Relaxed);
-        G::wake();
-    }
-
-    /// Runs `action` under the lock. Lanes in lockstep may contend.
-    #[inline]
-    pub fn run<G: Gpu, R>(&self, action: impl FnOnce() -> R) -> R {
-        let locked = || {
-            self.lock::<G>();
-            let result = action();
-            self.unlock::<G>();
-            result
-        };
-        match G::HAS_INDEPENDENT_LANES {
-            true => locked(),
-            false => in_turn::<G, R>(locked),
-        }
-    }
-}
 
 /// The low bits of a lock's word count how often it is set. The others name the owner.
 const COUNT_BITS: u32 = 14;
@@ -135,7 +79,7 @@ impl Lock {
         let warp_of = |word: u64| (word >> THREAD_SHIFT) / u64::from(G::warp_size());
         while let Err(word) = self.try_take::<G>(owner) {
             if !G::HAS_INDEPENDENT_LANES && warp_of(word) == warp_of(owner) {
-                stop!(
+                abort!(
                     G,
                     "a lock is held by a lane of the same wave, which cannot run while this one "
                     "waits; use critical, or call omp_test_lock in a loop whose flag is volatile"
@@ -163,7 +107,7 @@ impl Lock {
 
     fn check_owner<G: Gpu>(&self, checks: Checks) {
         if checks == Checks::On && self.own_count::<G>() == 0 {
-            stop!(
+            abort!(
                 G,
                 "the lock at %p is unset by a task that is not the owner",
                 self.0.as_ptr()
@@ -188,7 +132,7 @@ impl Lock {
     /// Ends the lock's life. It holds nothing to give back.
     pub fn destroy<G: Gpu>(&self, checks: Checks) {
         if checks == Checks::On && self.word::<G>() != 0 {
-            stop!(
+            abort!(
                 G,
                 "omp_destroy_lock or omp_destroy_nest_lock was given the lock at %p, which is set",
                 self.0.as_ptr()
@@ -199,7 +143,7 @@ impl Lock {
     /// Waits for a simple lock.
     pub fn set<G: Gpu>(&self, checks: Checks) {
         if checks == Checks::On && self.own_count::<G>() != 0 {
-            stop!(
+            abort!(
                 G,
                 "omp_set_lock would wait for the lock at %p, which its task owns",
                 self.0.as_ptr()
@@ -227,7 +171,7 @@ impl Lock {
     fn set_again<G: Gpu>(&self) -> Option<u32> {
         match self.own_count::<G>() {
             0 => None,
-            MAX_COUNT => stop!(G, "a nestable lock is set more than %llu times", MAX_COUNT),
+            MAX_COUNT => abort!(G, "a nestable lock is set more than %llu times", MAX_COUNT),
             count => {
                 self.set_word::<G>(self.word::<G>() + 1);
                 Some(count as u32 + 1)

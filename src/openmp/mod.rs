@@ -17,7 +17,6 @@ pub mod memory;
 pub mod packed;
 pub mod parallel;
 pub mod reduction;
-pub mod stop;
 pub mod tasks;
 pub mod team;
 pub mod thread_state;

@@ -9,10 +9,10 @@ use super::context::Context;
 use super::kernel::{self, Work};
 use super::loops::{last, ring, stripes};
 use super::memory::stack;
-use super::stop::{Checks, stop};
 use super::team::{TEAM_SIZE, workers};
 use super::thread_state::{Extent, Serial, ThreadState};
 use super::variables::{block_size, shared_state, thread};
+use crate::base::abort::{Checks, abort};
 use crate::gpu::Gpu;
 
 /// As many arguments as all but a few regions have. More go on the data-sharing stack.
@@ -109,7 +109,7 @@ impl Share {
     fn alone<G: Gpu>(known: ThreadState, outer: ThreadState) -> Self {
         if known.level() == ThreadState::MAX_LEVEL {
             const { assert!(ThreadState::MAX_LEVEL == 127) };
-            stop!(G, "parallel regions are nested more than 127 deep");
+            abort!(G, "parallel regions are nested more than 127 deep");
         }
         Self {
             inner: known.enter(Extent::Alone),

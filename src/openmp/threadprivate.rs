@@ -5,10 +5,11 @@ use core::sync::atomic::AtomicPtr;
 
 use super::buckets::Buckets;
 use super::memory::{align_up, inferred_alignment};
-use super::stop::{allocate_or_stop, stop};
 use super::team::{Team, team_number};
 use super::thread_state::ThreadState;
 use super::variables::device_state;
+use crate::base::abort::abort;
+use crate::base::heap::allocate_or_abort;
 use crate::collective::fold::Group;
 use crate::gpu::Gpu;
 
@@ -70,7 +71,7 @@ unsafe fn of_thread<G: Gpu>(
         let is_mine = |copy: &ThreadCopy| copy.original == original && copy.owner == owner;
         if let Some(mut copy) = list.nodes().find(|copy| is_mine(copy.as_ref())) {
             if G::COUNTS_LAUNCHES && copy.as_ref().launch > launch {
-                stop!(
+                abort!(
                     G,
                     "target regions that run at the same time use one threadprivate variable"
                 );
@@ -79,7 +80,7 @@ unsafe fn of_thread<G: Gpu>(
             return bytes_of(copy);
         }
         let room = size_of::<ThreadCopy>() + alignment + bytes;
-        let copy = allocate_or_stop::<G>(room, c"a threadprivate variable").cast();
+        let copy = allocate_or_abort::<G>(room, c"a threadprivate variable").cast();
         let next = AtomicPtr::default();
         copy.write(ThreadCopy {
             next,

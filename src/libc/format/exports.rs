@@ -6,10 +6,10 @@
 use core::ffi::c_int;
 
 use super::{Arguments, Output};
+use crate::base::abort::abort;
 use crate::gpu::Native;
 use crate::libc::stdio::address_of;
 use crate::libc::text;
-use crate::openmp::stop::stop;
 
 /// A `va_list`: the address of the next argument.
 #[derive(Clone)]
@@ -47,7 +47,7 @@ pub(super) unsafe extern "C" fn vsnprintf(
     // SAFETY: the buffer has that much room, and the format is a C string.
     let (mut out, text) = unsafe { (Output::new(buffer, room), text::bytes(format)) };
     if super::write(&mut out, text, List(list)).is_none() {
-        stop!(
+        abort!(
             Native,
             "the format \"%s\" has a conversion that device code lacks, such as a wide character "
             "or a long double, or it does not number all of its arguments",

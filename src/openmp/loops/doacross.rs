@@ -4,9 +4,10 @@ use core::slice;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::ring::Entry;
+use crate::base::abort::abort;
+use crate::base::heap::allocate_or_abort;
 use crate::collective::fold::Group;
 use crate::gpu::{Gpu, Scope};
-use crate::openmp::stop::{allocate_or_stop, stop};
 use crate::openmp::team::Team;
 use crate::openmp::thread_state::{Extent, ThreadState};
 use crate::openmp::variables::shared_state;
@@ -28,7 +29,7 @@ impl Nest {
         let depth = trips.len();
         let iterations = trips.clone().fold(1, u64::saturating_mul);
         let words = depth + iterations.div_ceil(u64::BITS.into()) as usize;
-        let block = allocate_or_stop::<G>(words * size_of::<u64>(), c"a doacross loop");
+        let block = allocate_or_abort::<G>(words * size_of::<u64>(), c"a doacross loop");
         let block = block.cast::<u64>().as_ptr();
         for (index, word) in (0..words).zip(trips.chain(core::iter::repeat(0))) {
             // SAFETY: the block is new, and has that many words.
@@ -81,7 +82,7 @@ pub unsafe fn begin<G: Gpu>(state: ThreadState, trips: impl ExactSizeIterator<It
         return;
     }
     if !G::HAS_INDEPENDENT_LANES && team.size() > 1 {
-        stop!(
+        abort!(
             G,
             "a doacross loop needs num_threads(1) on a GPU whose lanes run in lockstep"
         );

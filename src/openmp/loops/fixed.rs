@@ -1,9 +1,9 @@
 //! Static schedules, for which each participant computes its share alone.
 
 use super::{Chunk, Count, Iterations, SHORT_CHUNK, divide, stripes};
+use crate::base::abort::abort;
 use crate::collective::fold::Group;
 use crate::gpu::Gpu;
-use crate::openmp::stop::stop;
 use crate::openmp::team::{Team, league_size, team_number};
 use crate::openmp::thread_state::{Serial, ThreadState};
 use crate::openmp::variables::{block_size, thread};
@@ -99,7 +99,7 @@ pub(super) fn cyclic<C: Count>(
 
 #[inline(always)]
 fn overflow<G: Gpu>() -> ! {
-    stop!(
+    abort!(
         G,
         "a static schedule with a chunk size overflows the index of its loop; "
         "use a wider index or schedule(static)"

@@ -4,9 +4,9 @@ use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 use super::{ALIGNMENT, align_up, pool};
+use crate::base::abort::{Checks, abort};
 use crate::gpu::Gpu;
 use crate::openmp::buckets::Buckets;
-use crate::openmp::stop::{Checks, stop};
 use crate::openmp::thread_state::ThreadState;
 use crate::openmp::variables::device_state;
 
@@ -146,7 +146,7 @@ impl Allocator {
         checks: Checks,
     ) -> *mut u8 {
         if !alignment.is_power_of_two() {
-            stop!(
+            abort!(
                 G,
                 "an allocation's alignment, %llu, is not a power of two",
                 alignment
@@ -168,7 +168,7 @@ impl Allocator {
                 Fallback::Heap => Self::Predefined(Space::Global),
                 Fallback::Other(other) => other,
                 Fallback::Null => return ptr::null_mut(),
-                Fallback::Abort => stop!(
+                Fallback::Abort => abort!(
                     G,
                     @heap "an allocator with omp_atv_abort_fb has no room for %llu bytes; raise its pool_size",
                     " or",
@@ -233,7 +233,7 @@ fn header_of(block: *mut u8) -> *mut Header {
 pub unsafe fn free<G: Gpu>(block: NonNull<u8>, checks: Checks) {
     let (block, header) = (block.as_ptr(), header_of(block.as_ptr()));
     if checks == Checks::On && !LIVE_BLOCKS.with::<G, _>(block as u64, |list| list.remove(header)) {
-        stop!(
+        abort!(
             G,
             "omp_free was given %p, which is not a block that is allocated",
             block

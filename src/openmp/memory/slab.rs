@@ -14,8 +14,8 @@ use core::sync::atomic::AtomicU64;
 
 use super::bitmap::{self, GRANULES};
 use super::{ALIGNMENT, Aligned};
+use crate::base::heap::allocate_or_abort;
 use crate::gpu::{Axis, Gpu, Scope};
-use crate::openmp::stop::allocate_or_stop;
 use crate::openmp::variables::{block_size, thread};
 
 /// 160 multiprocessors of 2048 threads. An H100 has 132 and a B200 has 148.
@@ -153,7 +153,7 @@ pub fn allocate<G: Gpu>(bytes: usize, purpose: &'static CStr) -> NonNull<u8> {
         Some(offset) => unsafe {
             NonNull::new_unchecked(cells().cast::<u8>().add(offset as usize))
         },
-        None => allocate_or_stop::<G>(bytes.max(1), purpose),
+        None => allocate_or_abort::<G>(bytes.max(1), purpose),
     }
 }
 

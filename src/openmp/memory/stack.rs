@@ -5,8 +5,8 @@
 //! kernel, whose thread state is garbage.
 
 use super::{ALIGNMENT, Aligned, slab};
+use crate::base::abort::{Checks, abort};
 use crate::gpu::Gpu;
-use crate::openmp::stop::{Checks, stop};
 use crate::openmp::team::{is_numbered, main_thread};
 use crate::openmp::thread_state::ThreadState;
 use crate::openmp::variables::{block_size, is_block_flat, shared_state, thread};
@@ -91,7 +91,7 @@ pub unsafe fn pop<G: Gpu>(storage: *mut u8, bytes: usize, checks: Checks) {
     let height = STACK_HEIGHT.get::<G>().wrapping_sub(units(bytes) as u8);
     let expected = thread::<G>() * slice_units::<G>() + u32::from(height);
     if checks == Checks::On && offset != expected as usize * ALIGNMENT {
-        stop!(
+        abort!(
             G,
             "shared storage at %p of %llu bytes is freed out of order, or by another thread",
             storage,

@@ -4,9 +4,9 @@ use core::ptr::NonNull;
 use core::slice;
 
 use super::pending::{Owner, Record, Records};
+use crate::base::abort::abort;
 use crate::gpu::Gpu;
 use crate::openmp::memory::{ALIGNMENT, align_up, inferred_alignment, slab};
-use crate::openmp::stop::stop;
 use crate::openmp::thread_state::ThreadState;
 
 /// A variable that a task group reduces.
@@ -124,7 +124,7 @@ pub fn private_copy<G: Gpu>(variable: *mut u8) -> *mut u8 {
     };
     let Some(Slot { item, storage }) = Owner::current::<G>().with_records::<G, _>(find_innermost)
     else {
-        stop!(
+        abort!(
             G,
             "in_reduction names %p, which no task group of its thread reduces",
             variable

@@ -11,9 +11,9 @@ use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 use super::pending::{Event, Owner, Parent, Record, Records, for_each_own, may_have_records};
 use super::reduction::Reductions;
 use super::{Code, Dependence, Task};
+use crate::base::abort::abort;
 use crate::gpu::Gpu;
 use crate::openmp::context::Context;
-use crate::openmp::stop::stop;
 use crate::openmp::thread_state::ThreadState;
 use crate::openmp::variables::device_state;
 
@@ -56,7 +56,7 @@ pub(super) fn record_detached<G: Gpu, C: Code>(state: ThreadState) -> Event {
 /// nor any barrier in it is in a file that detaches a task.
 pub fn check_none_left<G: Gpu>() {
     if DEFERRED_TASKS.load(Relaxed) != 0 {
-        stop!(
+        abort!(
             G,
             "a task that depends on a detached one was never run; add a taskwait after it, or "
             "build with devicertl cc or -foffload-lto"

@@ -1,7 +1,6 @@
 //! Ends a kernel that cannot go on, with a message that names the cause.
 
 use core::ffi::CStr;
-use core::ptr::NonNull;
 
 use crate::gpu::Gpu;
 
@@ -10,7 +9,7 @@ use crate::gpu::Gpu;
 pub enum Checks {
     /// Misuse goes unnoticed, and costs nothing.
     Off,
-    /// Misuse stops the kernel.
+    /// Misuse aborts the kernel.
     On,
 }
 
@@ -19,39 +18,39 @@ pub enum Checks {
 ///
 /// One with arguments makes a call, for which a function must save registers whenever it runs.
 /// Common paths therefore use one without.
-macro_rules! stop {
+macro_rules! abort {
     (@format $($message:literal)+) => {
-        const { $crate::openmp::stop::c_string(concat!("devicertl: ", $($message,)+ "\n\0")) }
+        const { $crate::base::abort::c_string(concat!("devicertl: ", $($message,)+ "\n\0")) }
     };
     // The message, and then the setting that enlarges the heap. AMD's is all of the device's memory.
     (@heap $message:literal, $before_setting:literal) => {
         match cfg!(target_arch = "amdgpu") {
-            true => $crate::openmp::stop::stop!(@format $message),
-            false => $crate::openmp::stop::stop!(@format $message $before_setting " LIBOMPTARGET_HEAP_SIZE"),
+            true => $crate::base::abort::abort!(@format $message),
+            false => $crate::base::abort::abort!(@format $message $before_setting " LIBOMPTARGET_HEAP_SIZE"),
         }
     };
     ($gpu:ty, @heap $message:literal, $before_setting:literal, $bytes:expr) => {
-        $crate::openmp::stop::print_and_trap::<$gpu>(
-            $crate::openmp::stop::stop!(@heap $message, $before_setting),
+        $crate::base::abort::print_and_trap::<$gpu>(
+            $crate::base::abort::abort!(@heap $message, $before_setting),
             $bytes as u64,
             0,
         )
     };
     ($gpu:ty, $($message:literal)+) => {
-        $crate::openmp::stop::print_here_and_trap::<$gpu>($crate::openmp::stop::stop!(@format $($message)+), &[])
+        $crate::base::abort::print_here_and_trap::<$gpu>($crate::base::abort::abort!(@format $($message)+), &[])
     };
     ($gpu:ty, $($message:literal)+, $first:expr) => {
-        $crate::openmp::stop::stop!($gpu, $($message)+, $first, 0u64)
+        $crate::base::abort::abort!($gpu, $($message)+, $first, 0u64)
     };
     ($gpu:ty, $($message:literal)+, $first:expr, $second:expr) => {
-        $crate::openmp::stop::print_and_trap::<$gpu>(
-            $crate::openmp::stop::stop!(@format $($message)+),
+        $crate::base::abort::print_and_trap::<$gpu>(
+            $crate::base::abort::abort!(@format $($message)+),
             $first as u64,
             $second as u64,
         )
     };
 }
-pub(crate) use stop;
+pub(crate) use abort;
 
 pub(crate) const fn c_string(text: &'static str) -> &'static CStr {
     match CStr::from_bytes_with_nul(text.as_bytes()) {
@@ -63,7 +62,7 @@ pub(crate) const fn c_string(text: &'static str) -> &'static CStr {
 #[inline(always)]
 pub(crate) fn print_here_and_trap<G: Gpu>(format: &CStr, arguments: &[u64]) -> ! {
     core::hint::cold_path();
-    // SAFETY: the messages of this module and of `stop!` have a 64-bit argument for each conversion.
+    // SAFETY: the messages of this module and of `abort!` have a 64-bit argument for each conversion.
     unsafe { G::print(format, arguments) };
     G::trap()
 }
@@ -73,14 +72,4 @@ pub(crate) fn print_here_and_trap<G: Gpu>(format: &CStr, arguments: &[u64]) -> !
 #[inline(never)]
 pub(crate) fn print_and_trap<G: Gpu>(format: &CStr, first: u64, second: u64) -> ! {
     print_here_and_trap::<G>(format, &[first, second])
-}
-
-/// Heap memory that the runtime cannot do without. `purpose` completes "no room for".
-#[inline(always)]
-pub(crate) fn allocate_or_stop<G: Gpu>(bytes: usize, purpose: &'static CStr) -> NonNull<u8> {
-    let Some(block) = NonNull::new(G::allocate(bytes)) else {
-        let format = stop!(@heap "the device heap has no room for %s (%llu bytes)", "; raise");
-        print_here_and_trap::<G>(format, &[purpose.as_ptr() as u64, bytes as u64])
-    };
-    block
 }
