@@ -39,11 +39,11 @@ impl<'m> Divergence<'m> {
     ) -> Self {
         let (mut values, mut branches) = (FxHashSet::default(), HashMap::new());
         let warps = (among == Among::Warp).then(|| Warps::of(kernel, block_width));
-        let loads = Loads::of(kernel);
+        let loads = Loads::of(kernel, among);
         let sources = kernel.instructions().filter(|&each| match &warps {
             Some(warps) if warps.exposes_lane(each) => true,
             Some(warps) if warps.keeps_equality(each) => false,
-            _ => is_source(each, among, loads),
+            _ => is_source(each, among, &loads),
         });
         let mut waiting = Vec::from_iter(sources);
         while let Some(instruction) = waiting.pop() {
@@ -173,7 +173,7 @@ fn is_vote(instruction: Instruction<'_>, among: Among) -> bool {
 }
 
 /// Whether `instruction`, or a function that it calls, can give different results for equal operands.
-fn is_source(instruction: Instruction<'_>, among: Among, loads: Loads) -> bool {
+fn is_source<'m>(instruction: Instruction<'m>, among: Among, loads: &Loads<'m>) -> bool {
     let callee = instruction.as_call().and_then(Call::target);
     let called = closure(callee, |function| {
         function.calls().filter_map(Call::target).collect()
@@ -181,7 +181,7 @@ fn is_source(instruction: Instruction<'_>, among: Among, loads: Loads) -> bool {
     let mut inside = called.into_iter().flat_map(Function::instructions);
     // Nothing that varies can get into a callee's own variables, unless its arguments do.
     let is_unseen = instruction.opcode() == Opcode::LLVMAlloca && escapes(*instruction);
-    let differs = |each| is_own_source(each, among) || loads.may_differ(each);
+    let differs = |each| is_own_source(each, among) || loads.may_differ(each, instruction);
     is_unseen || differs(instruction) || inside.any(differs)
 }
 

@@ -2,13 +2,18 @@
 //!
 //! They do unless a write comes between two of the reads, and in a kernel without races something
 //! must then order all three. A block's barriers cannot, because all reads are between the same two.
-//! A lock can. So in a kernel that acquires or releases anything, a load gives one value only if no
-//! other thread can have written its memory, or a collective of ours answers for that.
+//! A lock can: one thread releases after its read, and the other acquires before its own, both
+//! between those two barriers. So a load with an acquire or release on each side, and no barrier
+//! on the way to either, gives one value only if no other thread can have written its memory, or a
+//! collective of ours answers for that.
 
 use devicertl_llvm::{
-    AddressSpace, Call, Callee, Function, Instruction, Module, Opcode, Value, Variable, closure,
+    AddressSpace, Block, Call, Callee, Function, Instruction, Module, Opcode, Value, Variable,
+    closure,
 };
+use rustc_hash::FxHashSet;
 
+use super::divergence::Among;
 use super::lowering::{mentions, rust_path};
 
 const OWN_FENCE: &str = "devicertl.own_fence";
@@ -25,25 +30,47 @@ const UNORDERED_ASSEMBLY: [&str; 7] = [
 ];
 
 /// What is known about the memory that one kernel reads.
-#[derive(Clone, Copy)]
-pub(super) struct Loads {
-    may_take_locks: bool,
+pub(super) struct Loads<'m> {
+    /// The kernel's instructions that may run under a lock.
+    maybe_locked: FxHashSet<Instruction<'m>>,
 }
 
-impl Loads {
-    pub fn of(kernel: Function<'_>) -> Self {
-        let mut code = closure([kernel], mentions)
-            .into_iter()
-            .flat_map(Function::instructions);
-        Self {
-            may_take_locks: code.any(orders_some_threads),
-        }
+impl<'m> Loads<'m> {
+    pub fn of(kernel: Function<'m>, among: Among) -> Self {
+        let orders = |function| {
+            let reached = closure([function], mentions).into_iter();
+            reached
+                .flat_map(Function::instructions)
+                .any(orders_some_threads)
+        };
+        let maybe_locked = match among {
+            _ if !orders(kernel) => FxHashSet::default(),
+            // Other blocks pass their barriers at other times.
+            Among::Grid => kernel.instructions().collect(),
+            Among::Warp | Among::Block => {
+                let mut ordering = Vec::from_iter(kernel.instructions());
+                ordering.retain(|&each| match each.as_call().map(Call::callee) {
+                    Some(Callee::Pointer) => true,
+                    Some(Callee::Function(callee)) if callee.is_defined() => orders(callee),
+                    _ => orders_some_threads(each),
+                });
+                let [after, before] = [successors, predecessors].map(|step| {
+                    closure(ordering.clone(), |each| match is_block_barrier(each) {
+                        true => Vec::new(),
+                        false => step(each),
+                    })
+                });
+                &after & &before
+            }
+        };
+        Self { maybe_locked }
     }
 
-    /// Whether `instruction` reads, or lets a callee read, what may change between two threads' reads.
-    pub fn may_differ(self, instruction: Instruction<'_>) -> bool {
+    /// Whether `instruction`, which the kernel's `site` is or calls, reads what may change between
+    /// two threads' reads, or lets a callee read it.
+    pub fn may_differ(&self, instruction: Instruction<'m>, site: Instruction<'m>) -> bool {
         let addresses = match instruction.as_call() {
-            _ if !self.may_take_locks => return false,
+            _ if !self.maybe_locked.contains(&site) => return false,
             Some(call) => call.arguments(),
             None if instruction.opcode() == Opcode::LLVMLoad => vec![instruction.operand(0)],
             None => return false,
@@ -55,6 +82,29 @@ impl Loads {
             .filter(|&address| derived_from(address).is_empty())
             .all(|origin| is_settled(origin, function))
     }
+}
+
+fn successors(instruction: Instruction<'_>) -> Vec<Instruction<'_>> {
+    match instruction.next() {
+        Some(next) => vec![next],
+        None => (instruction.block().successors().into_iter())
+            .filter_map(|block| block.instructions().next())
+            .collect(),
+    }
+}
+
+fn predecessors(instruction: Instruction<'_>) -> Vec<Instruction<'_>> {
+    match instruction.previous() {
+        Some(previous) => vec![previous],
+        None => (instruction.block().predecessors().into_iter())
+            .map(Block::terminator)
+            .collect(),
+    }
+}
+
+fn is_block_barrier(instruction: Instruction<'_>) -> bool {
+    let callee = instruction.as_call().map(Call::target_name);
+    callee.is_some_and(|name| name.starts_with("llvm.nvvm.barrier.cta.") && name.ends_with(".all"))
 }
 
 /// Marks the fences of a reduction over the grid, before anything is inlined. They order a block's

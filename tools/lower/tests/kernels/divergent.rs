@@ -83,6 +83,37 @@ kernel! { pub fn steered_beside_a_lock(starts: &[u32], at: usize, given: [u32; 4
     for _ in 0..starts[at] + TABLE[at] + given[at] + *LIMIT + sum(Team::current(), turn) { Team::current().sync() }
 } }
 
+kernel! { pub unsafe fn in_the_last_block(tickets: &Atomic<u32>, parts: &[Slot<u32>]) {
+    let (team, blocks) = (Team::current(), thread::grid_dim_x());
+    if team.rank() == 0 {
+        unsafe { parts[thread::block_idx_x() as usize].write(1) };
+        atomic::fence(Release, Scope::Device);
+        unsafe { ROUNDS.write(tickets.fetch_add(1, Relaxed, Scope::Device)) }
+    }
+    team.sync();
+    if unsafe { ROUNDS.read() } + 1 == blocks {
+        atomic::fence(Acquire, Scope::Device);
+        sum(team, work::team_stride(0..parts.len()).map(|i| unsafe { parts[i].read() }).sum());
+    }
+} }
+
+kernel! { pub unsafe fn from_a_queue(next: &Atomic<u32>, sizes: &[Slot<u32>], done: &Atomic<u32>) {
+    let team = Team::current();
+    loop {
+        if team.rank() == 0 { unsafe { ROUNDS.write(next.fetch_add(1, Acquire, Scope::Device)) } }
+        thread::sync_threads();
+        let Some(size) = sizes.get(unsafe { ROUNDS.read() } as usize) else { break };
+        for _ in 0..unsafe { size.read() } { sum(team, 1); }
+        done.fetch_add(1, Release, Scope::Device);
+        team.sync();
+    }
+} }
+
+kernel! { pub unsafe fn after_a_signal(ready: &Atomic<u32>, rounds: &Slot<u32>) {
+    while ready.load(Acquire, Scope::Device) == 0 {}
+    for _ in 0..unsafe { rounds.read() } { Team::current().sync() }
+} }
+
 kernel! { pub fn for_each_warp(x: &[u32], rows: WarpRows<u32>) {
     let warp = Team::current().warp();
     for (row, out) in rows {
@@ -224,6 +255,32 @@ kernel! { pub unsafe fn behind_a_fence(lock: &Atomic<u32>, turn: &Slot<u32>) {
     let mine = unsafe { turn.write(turn.read() + 1); turn.read() };
     lock.store(0, Release, Scope::Device);
     if mine % 2 == 0 { Team::current().sync() } // REFUSED: LINE: in `behind_a_fence`
+} }
+
+#[inline(never)]
+fn fence_apart() {
+    atomic::fence(AcqRel, Scope::Device);
+}
+
+kernel! { pub unsafe fn between_a_callees_fences(lock: &Atomic<u32>, turn: &Slot<u32>, skips: bool) {
+    while lock.swap(1, Relaxed, Scope::Device) != 0 {}
+    fence_apart();
+    if !skips { Team::current().sync() }
+    let mine = unsafe { turn.read() };
+    unsafe { turn.write(mine + 1) };
+    fence_apart();
+    lock.store(0, Relaxed, Scope::Device);
+    if mine % 2 == 0 { Team::current().sync() } // REFUSED: LINE: in `between_a_callees_fences`
+} }
+
+kernel! { pub unsafe fn locked_by_each_block(lock: &Atomic<u32>, turn: &Slot<u32>, total: Total<u32>) {
+    let team = Team::current();
+    while team.rank() == 0 && lock.swap(1, Acquire, Scope::Device) != 0 {}
+    team.sync();
+    let ours = unsafe { turn.read() };
+    team.sync();
+    if team.rank() == 0 { unsafe { turn.write(ours + 1) }; lock.store(0, Release, Scope::Device) }
+    if ours % 2 == 0 { total.reduce(1, u32::max); } // REFUSED: in `locked_by_each_block`, the threads of the launch may part at LINE
 } }
 
 kernel! { pub fn block_in_a_warps_row(rows: WarpRows<u32>) {
