@@ -175,3 +175,16 @@ fn a_kernel_calls_an_indirect_function_in_a_shared_library() {
         &[],
     );
 }
+
+#[test]
+fn late_streams_show_a_missing_wait_for_a_nowait_region() {
+    let mut session = Session::new();
+    // Without its helper threads, libomp starts a deferred region at the `taskyield`.
+    session.set("LIBOMP_USE_HIDDEN_HELPER_TASK", "0");
+    session.run("devicertl cc nowait.c && simulate a.out", &["saw 1"]);
+    for option in ["--check", "--seed 1"] {
+        let run = format!("devicertl run --device sim {option} a.out");
+        session.run(&run, &["saw 0"]);
+        session.run(&format!("{run} waiting"), &["saw 1"]);
+    }
+}
