@@ -33,9 +33,11 @@ macro_rules! constant {
         $crate::__in_constant_memory! {
             $(#[$attribute])*
             $visibility static $name: $crate::Constant<$type> = {
+                #[allow(unused_imports)]
+                use $crate::__private::OtherForms as _;
                 const __SIGNATURE: $crate::__private::Signature =
                     $crate::__private::Signature::new(::core::stringify!($name), "")
-                        .with_layout(::core::alloc::Layout::new::<$type>());
+                        .with_type::<$type>(<$crate::__private::Probe<$type>>::FIELDS);
                 $crate::__exported_signature! { $name __SIGNATURE $type }
                 $crate::Constant::new($value, __SIGNATURE)
             };

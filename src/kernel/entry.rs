@@ -211,7 +211,10 @@ macro_rules! __kernel_entry {
             const __SIGNATURE: $crate::__private::Signature =
                 $crate::__private::Signature::new(::core::stringify!($export), ::core::stringify!($($items)* $($name: $type),*))
                 $(.with_block($block))?
-                $(.with_layout(<$type as __Parameter<$form>>::LAYOUT))*;
+                $(.with_type::<<$type as __Parameter<$form>>::Element>(
+                    <$crate::__private::Probe<<$type as __Parameter<$form>>::Element>>::FIELDS
+                ))*;
+            $($crate::__private::check_alignment::<<$type as __Parameter<$form>>::First>();)*
             $crate::__exported_signature! { $export __SIGNATURE ($($type,)*) }
             $crate::__exported_kernel! { $export ($(
                 $first: <$type as __Parameter<$form>>::First,

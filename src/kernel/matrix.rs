@@ -1,6 +1,5 @@
 //! An input matrix.
 
-use core::alloc::Layout;
 use core::marker::PhantomData;
 
 use super::parameter::{Parameter, Probe, SLICE};
@@ -84,7 +83,7 @@ impl<'a, T: Plain + Sync> Parameter<SLICE> for Matrix<'a, T> {
     type First = &'a [T; 0];
     type Second = usize;
     type Third = usize;
-    const LAYOUT: Layout = Layout::new::<T>();
+    type Element = T;
 
     #[inline(always)]
     unsafe fn assemble(start: &'a [T; 0], height: usize, width: usize) -> Self {

@@ -2,6 +2,7 @@
 
 pub mod atomic;
 mod constant;
+mod described;
 mod entry;
 mod grid;
 mod matrix;
@@ -31,11 +32,14 @@ pub use warp::Warp;
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
+    pub use super::described::Described;
     #[cfg(devicertl_lowered)]
     pub use super::panic::device::{
         report_index, report_panic, report_panic_formatted, report_range, report_text,
     };
-    pub use super::parameter::{OtherForms, Parameter, Probe, block_size, check_block_size};
+    pub use super::parameter::{
+        OtherForms, Parameter, Probe, block_size, check_alignment, check_block_size,
+    };
     pub use super::print::print;
     pub use super::signature::Signature;
 }

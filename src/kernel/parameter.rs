@@ -1,9 +1,9 @@
 //! How a kernel's parameters arrive.
 
-use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::slice;
 
+use super::described::Described;
 use crate::gpu::{Dim3, MAX_BLOCK_THREADS};
 use crate::thread;
 
@@ -21,8 +21,8 @@ pub trait Parameter<const FORM: u8 = WHOLE> {
     type Second;
     /// What comes last.
     type Third;
-    /// The layout of the value, of what it refers to, or of an element.
-    const LAYOUT: Layout;
+    /// The value, what it refers to, or an element of that.
+    type Element;
 
     /// # Safety
     /// The parts are as the type's documentation asks, and each thread makes this call once.
@@ -56,10 +56,17 @@ impl<T> Probe<*mut T> {
     pub const FORM: u8 = POINTER;
 }
 
-/// The form of all other types.
+impl<T: Described> Probe<T> {
+    /// A digest of the fields.
+    pub const FIELDS: u64 = T::FIELDS;
+}
+
+/// What a [`Probe`] gives for all other types.
 pub trait OtherForms {
     /// The value itself, or what an output asks for.
     const FORM: u8 = WHOLE;
+    /// Nothing is known of the fields.
+    const FIELDS: u64 = 0;
 }
 
 impl<T> OtherForms for Probe<T> {}
@@ -70,14 +77,7 @@ macro_rules! passed_as_they_are {
             type First = Self;
             type Second = ();
             type Third = ();
-            const LAYOUT: Layout = {
-                // rustc crashes on the others.
-                assert!(
-                    align_of::<Self>() <= 16,
-                    "a kernel's parameter is aligned to at most 16 bytes; pass this one by reference"
-                );
-                Layout::new::<T>()
-            };
+            type Element = T;
 
             #[inline(always)]
             unsafe fn assemble(value: Self, (): (), (): ()) -> Self {
@@ -100,13 +100,21 @@ impl<'a, T: Sync> Parameter<SLICE> for &'a [T] {
     type First = &'a [T; 0];
     type Second = usize;
     type Third = ();
-    const LAYOUT: Layout = Layout::new::<T>();
+    type Element = T;
 
     #[inline(always)]
     unsafe fn assemble(start: &'a [T; 0], length: usize, (): ()) -> Self {
         // SAFETY: the host passes the address of that many elements.
         unsafe { slice::from_raw_parts(start.as_ptr(), length) }
     }
+}
+
+/// Refuses the values that rustc crashes on as an entry point's parameter.
+pub const fn check_alignment<T>() {
+    assert!(
+        align_of::<T>() <= 16,
+        "a kernel's parameter is aligned to at most 16 bytes; pass this one by reference"
+    );
 }
 
 /// The size that `#[block]` gives.

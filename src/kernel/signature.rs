@@ -1,7 +1,5 @@
 //! What the host and the device must agree on, since each is compiled by itself.
 
-use core::alloc::Layout;
-
 use crate::gpu::Dim3;
 
 /// A kernel or a constant as the host knows it.
@@ -16,40 +14,50 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// Spaces in `parameters` do not count, because compilers print them differently.
+    /// Starts from the text of the `parameters`.
     pub const fn new(name: &'static str, parameters: &str) -> Self {
-        let mut signature = Self {
+        let empty = Self {
             name,
             block: None,
             digest: 0,
         };
-        let mut text = parameters.as_bytes();
-        while let [byte, rest @ ..] = text {
-            if !byte.is_ascii_whitespace() {
-                signature = signature.with(*byte as usize);
-            }
-            text = rest;
-        }
-        signature
+        empty.with_text(parameters)
     }
 
     /// Takes a number into the digest, as FNV-1a takes a byte.
-    const fn with(mut self, number: usize) -> Self {
-        self.digest = (self.digest ^ number as u64).wrapping_mul(0x100_0000_01b3);
+    pub const fn with(mut self, number: u64) -> Self {
+        self.digest = (self.digest ^ number).wrapping_mul(0x100_0000_01b3);
         self
     }
 
-    /// Records the size and the alignment of a type.
-    pub const fn with_layout(self, layout: Layout) -> Self {
-        self.with(layout.size()).with(layout.align())
+    /// Records source text. Spaces do not count, because compilers print them differently.
+    pub const fn with_text(mut self, text: &str) -> Self {
+        let mut text = text.as_bytes();
+        while let [byte, rest @ ..] = text {
+            if !byte.is_ascii_whitespace() {
+                self = self.with(*byte as u64);
+            }
+            text = rest;
+        }
+        self
+    }
+
+    /// Records the layout of a type, the digest of its `fields`, and whether some bytes are no value
+    /// of it. An `Option` takes such bytes for its `None`.
+    pub const fn with_type<T>(self, fields: u64) -> Self {
+        let has_invalid_values = size_of::<Option<T>>() == size_of::<T>();
+        self.with(size_of::<T>() as u64)
+            .with(align_of::<T>() as u64)
+            .with(has_invalid_values as u64)
+            .with(fields)
     }
 
     /// Records the size of a block.
     pub const fn with_block(mut self, size: Dim3) -> Self {
         self.block = Some(size);
-        self.with(size.x as usize)
-            .with(size.y as usize)
-            .with(size.z as usize)
+        self.with(size.x as u64)
+            .with(size.y as u64)
+            .with(size.z as u64)
     }
 
     /// Records a `type_name`, in which aliases and constants are resolved.
@@ -64,7 +72,7 @@ impl Signature {
                 b':' => self = before_path,
                 b'\'' | b' ' | b'<' | b'>' => {}
                 _ if is_in_lifetime => {}
-                other => self = self.with(other.to_ascii_lowercase() as usize),
+                other => self = self.with(other.to_ascii_lowercase() as u64),
             }
             if !is_in_word {
                 (before_path, is_in_lifetime) = (self, *byte == b'\'');

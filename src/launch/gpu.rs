@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::vec::Vec;
 
 use bytemuck::{NoUninit, Zeroable};
+use cudarc::driver::sys::{CUlimit, CUresult};
 use cudarc::driver::{
     CudaContext, CudaFunction, CudaModule, CudaStream, DevicePtr, DevicePtrMut, result,
 };
@@ -184,23 +185,46 @@ impl Gpu {
     fn require_signature<P>(&self, signature: Signature, kind: &str, other: &str) -> Result<()> {
         const ADVICE: &str = "build it from the same sources and features as this program";
         let name = signature.name;
-        self.stream.context().bind_to_thread()?;
-        let variable = format!("{}{name}", crate::__signature_prefix!());
-        let built = match self.module().get_global(&variable, &self.stream) {
-            Err(error) if error.0 == cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_FOUND => {
-                return Err(Error::Refused(format!(
-                    "the PTX has no {kind} `{name}`; {ADVICE}"
-                )));
-            }
-            variable => self.stream.clone_dtoh(&variable?)?,
+        let Some(built) = self.number(crate::__signature_prefix!(), name)? else {
+            return Err(Error::Refused(format!(
+                "the PTX has no {kind} `{name}`; {ADVICE}"
+            )));
         };
-        self.synchronize()?;
-        match built == signature.with_types(type_name::<P>()).digest.to_le_bytes() {
+        match built == signature.with_types(type_name::<P>()).digest {
             true => Ok(()),
             false => Err(Error::Refused(format!(
                 "the PTX has {other} for `{name}`; {ADVICE}"
             ))),
         }
+    }
+
+    /// The number that the build has left for `name` in the module, if any.
+    fn number(&self, prefix: &str, name: &str) -> Result<Option<u64>> {
+        self.stream.context().bind_to_thread()?;
+        let variable = format!("{prefix}{name}");
+        let bytes = match self.module().get_global(&variable, &self.stream) {
+            Err(error) if error.0 == CUresult::CUDA_ERROR_NOT_FOUND => return Ok(None),
+            variable => self.stream.clone_dtoh(&variable?)?,
+        };
+        self.synchronize()?;
+        Ok(bytes.try_into().ok().map(u64::from_le_bytes))
+    }
+
+    /// The driver sizes a kernel's stack without the functions that it calls through pointers.
+    fn provide_stack(&self, kernel: &str) -> Result<()> {
+        let Some(bytes) = self.number("__devicertl_stack_bytes_", kernel)? else {
+            return Ok(());
+        };
+        let (context, limit) = (&self.loaded.context, CUlimit::CU_LIMIT_STACK_SIZE);
+        let _no_other_change = self.ledger.lock();
+        if context.get_limit(limit)? < bytes as usize {
+            context.set_limit(limit, bytes as usize).map_err(|error| {
+                Error::Refused(format!(
+                    "cannot give each thread of `{kernel}` its {bytes} bytes of stack: {error}"
+                ))
+            })?;
+        }
+        Ok(())
     }
 
     /// The kernel, if the module has it with that signature and the parameter types `P`.
@@ -212,6 +236,7 @@ impl Gpu {
             return Ok(function.clone());
         }
         self.require_signature::<P>(signature, "kernel", "other parameters or blocks")?;
+        self.provide_stack(signature.name)?;
         let function = self.module().load_function(signature.name)?;
         functions.insert(key, function.clone());
         Ok(function)

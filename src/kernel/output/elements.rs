@@ -1,6 +1,5 @@
 //! An array whose elements are dealt to threads.
 
-use core::alloc::Layout;
 use core::hint;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
@@ -137,7 +136,7 @@ impl<T: Plain> Parameter for Out<'_, T> {
     type First = *mut T;
     type Second = usize;
     type Third = ();
-    const LAYOUT: Layout = Layout::new::<T>();
+    type Element = T;
 
     #[inline(always)]
     unsafe fn assemble(start: *mut T, length: usize, (): ()) -> Self {

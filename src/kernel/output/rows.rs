@@ -1,6 +1,5 @@
 //! A matrix whose rows, and their elements, are dealt to threads.
 
-use core::alloc::Layout;
 use core::hint;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
@@ -142,7 +141,7 @@ impl<T: Plain, const IS_PLANE: bool, const IS_BY_WARP: bool> Parameter
     type First = *mut T;
     type Second = usize;
     type Third = usize;
-    const LAYOUT: Layout = Layout::new::<T>();
+    type Element = T;
 
     #[inline(always)]
     unsafe fn assemble(start: *mut T, height: usize, width: usize) -> Self {

@@ -1,6 +1,5 @@
 //! An array of prefix folds that the whole launch computes.
 
-use core::alloc::Layout;
 use core::marker::PhantomData;
 
 use crate::collective::grid_scan::{self, Job, Kind, MAX_THREADS, Workspace};
@@ -116,7 +115,7 @@ impl<T: Plain> Parameter for Scan<'_, T> {
     type First = *mut T;
     type Second = usize;
     type Third = *mut u64;
-    const LAYOUT: Layout = Layout::new::<T>();
+    type Element = T;
 
     #[inline(always)]
     unsafe fn assemble(start: *mut T, length: usize, scratch: *mut u64) -> Self {

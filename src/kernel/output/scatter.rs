@@ -1,6 +1,5 @@
 //! An array that any thread writes anywhere.
 
-use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::Relaxed;
@@ -96,7 +95,7 @@ impl<T: Plain> Parameter for Scatter<'_, T> {
     type First = *mut T;
     type Second = usize;
     type Third = ();
-    const LAYOUT: Layout = Layout::new::<T>();
+    type Element = T;
 
     #[inline(always)]
     unsafe fn assemble(start: *mut T, length: usize, (): ()) -> Self {

@@ -1,6 +1,5 @@
 //! A matrix whose tiles are dealt to blocks.
 
-use core::alloc::Layout;
 use core::hint;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
@@ -111,7 +110,7 @@ impl<T: Plain, const ROWS: usize, const COLUMNS: usize> Parameter for Tiles<'_, 
     type First = *mut T;
     type Second = usize;
     type Third = usize;
-    const LAYOUT: Layout = Layout::new::<T>();
+    type Element = T;
 
     #[inline(always)]
     unsafe fn assemble(start: *mut T, height: usize, width: usize) -> Self {

@@ -1,6 +1,5 @@
 //! One value that the whole launch computes.
 
-use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::slice;
 
@@ -63,7 +62,7 @@ impl<T: Plain> Parameter for Total<'_, T> {
     type First = *mut T;
     type Second = *const Slot<u64>;
     type Third = ();
-    const LAYOUT: Layout = Layout::new::<T>();
+    type Element = T;
 
     #[inline(always)]
     unsafe fn assemble(result: *mut T, scratch: *const Slot<u64>, (): ()) -> Self {

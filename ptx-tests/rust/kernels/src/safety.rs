@@ -1,8 +1,11 @@
 //! Kernels for the ways in which a launch could break the promise of safe code.
 #![forbid(unsafe_code)]
 
+use core::cell::Cell;
+use core::fmt::Debug;
+
 use devicertl::atomic::Atomic;
-use devicertl::{Out, constant, kernel};
+use devicertl::{Out, constant, described, kernel, println};
 
 /// As if a feature were on in only one of the two builds.
 const IS_DEVICE: bool = cfg!(target_arch = "nvptx64");
@@ -20,6 +23,32 @@ pub type Word = u32;
 /// A struct that has one name and two sizes.
 #[derive(Clone, Copy, Debug)]
 pub struct Table(pub [u32; BINS]);
+
+/// A struct of one size, of which only the host's takes any bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Letter(pub Word);
+
+described! {
+    /// The same on both sides.
+    #[repr(C)]
+    #[derive(Clone, Copy, Debug)]
+    pub struct Point(pub f32, pub [u32; 2]);
+
+    /// Has its fields in another order on the device.
+    #[repr(C)]
+    #[derive(Clone, Copy, Debug)]
+    pub struct Span {
+        #[cfg(target_arch = "nvptx64")]
+        end: u32,
+        start: u32,
+        #[cfg(not(target_arch = "nvptx64"))]
+        end: u32,
+    }
+}
+
+/// Its `fmt` calls one that only the run knows.
+#[derive(Debug, Default)]
+struct Link<'a>(Cell<Option<&'a dyn Debug>>);
 
 constant! {
     /// What [`scale()`] multiplies by.
@@ -52,6 +81,24 @@ kernel! {
 
     /// Has another struct on the device.
     pub fn other_struct(_table: &Table) {}
+
+    /// Has another field on the device.
+    pub fn other_field(_letters: &[Letter]) {}
+
+    /// Has another order of fields on the device.
+    pub fn other_order(_spans: Out<Span>) {}
+
+    /// Has the host's fields.
+    pub fn same_fields(_points: &[Point]) {}
+
+    /// Prints a chain of three links, or a ring of them.
+    pub fn print_chain(is_ring: bool) {
+        let links: [Link<'_>; 3] = Default::default();
+        for index in 0..2 + usize::from(is_ring) {
+            links[index].0.set(Some(&links[(index + 1) % 3]));
+        }
+        println!("{:?}", links[0]);
+    }
 
     /// Is only right for its own blocks.
     #[block(32)]

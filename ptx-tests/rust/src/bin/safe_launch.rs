@@ -5,11 +5,16 @@
 
 // RUN: streams
 // RUN: refusals
+// RUN: chain
+// PRINTS: Link(Cell { value: Some(Link(Cell { value: Some(Link(Cell { value: None })) })) })
+// RUN: ring
+// STOPS: a thread's stack is full: formatting nests too deeply
 // RUN: nested
 // STOPS: the launch has other blocks than the kernel's `#[block]`
 
+use cudarc::driver::sys::CUlimit::CU_LIMIT_STACK_SIZE;
 use devicertl::launch::{Buffer, Error, Gpu, Result, Size};
-use test_kernels::safety::{self as kernels, BINS, FACTORS, STALE, Table};
+use test_kernels::safety::{self as kernels, BINS, FACTORS, STALE};
 
 fn open() -> Result<Gpu> {
     Gpu::open(0, include_str!(concat!(env!("OUT_DIR"), "/safety.ptx")))
@@ -89,7 +94,8 @@ fn refusals() -> Result<()> {
     let (mut first, second) = (view()?, view()?);
     let (low, high) = (second.slice(..4), second.slice(4..));
     kernels::shift::launch(&gpu, one, &low, &low, &mut first.slice_mut(4..))?;
-    let table = gpu.stream().null::<Table>()?;
+    let stream = gpu.stream();
+    kernels::same_fields::launch(&gpu, one, &stream.null()?)?;
     for (outcome, reason) in [
         (
             kernels::shift::launch(&gpu, one, &low, &high, &mut first.slice_mut(7..)),
@@ -104,7 +110,15 @@ fn refusals() -> Result<()> {
             "other parameters",
         ),
         (
-            kernels::other_struct::launch(&gpu, one, &table),
+            kernels::other_struct::launch(&gpu, one, &stream.null::<kernels::Table>()?),
+            "other parameters",
+        ),
+        (
+            kernels::other_field::launch(&gpu, one, &stream.null()?),
+            "other parameters",
+        ),
+        (
+            kernels::other_order::launch(&gpu, one, &mut stream.null()?),
             "other parameters",
         ),
         (
@@ -127,11 +141,26 @@ fn nested() -> Result<()> {
     gpu.synchronize()
 }
 
+/// Only a kernel that calls through pointers has the stack raised.
+fn print_chain(is_ring: bool) -> Result<()> {
+    let gpu = open()?;
+    let stack_bytes = || gpu.stream().context().get_limit(CU_LIMIT_STACK_SIZE);
+    let usual = stack_bytes()?;
+    copy(&gpu, &gpu.zeros(1)?, &mut gpu.zeros(1)?)?;
+    assert_eq!(stack_bytes()?, usual);
+    kernels::print_chain::launch(&gpu, Size::new(2, 40), is_ring)?;
+    gpu.synchronize()?;
+    assert!(stack_bytes()? > usual);
+    Ok(())
+}
+
 fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("streams") => streams(),
         Some("refusals") => refusals(),
         Some("nested") => nested(),
-        _ => panic!("the argument is `streams`, `refusals` or `nested`"),
+        Some("chain") => print_chain(false),
+        Some("ring") => print_chain(true),
+        _ => panic!("the argument is `streams`, `refusals`, `nested`, `chain` or `ring`"),
     }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::limits::Others;
 use super::wakeups::OwnWaits;
-use super::{agreement, halves, limits, loads, loops, memory, recursion, tiles};
+use super::{agreement, halves, limits, loads, loops, memory, recursion, stack, tiles};
 use crate::Target;
 use crate::error::{Error, Result};
 use crate::rewrite;
@@ -105,6 +105,7 @@ pub(super) fn optimise(
     recursion::check(module, &trusted, places)?;
     memory::adapt(module, others);
     own_waits.wake_others(module, places.crate_dir);
+    stack::guard(module, &trusted)?;
     for function in module.functions() {
         function.attribute_lines_to(|file| file.starts_with(places.crate_dir));
     }

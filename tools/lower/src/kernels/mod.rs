@@ -11,6 +11,7 @@ mod loops;
 mod lowering;
 mod memory;
 mod recursion;
+mod stack;
 mod tiles;
 mod wakeups;
 mod warps;

@@ -2,7 +2,8 @@
 //!
 //! A call through a pointer may reach any function of its type whose address the kernel can take.
 //! Formatting would always recurse by that rule, so there a function is taken to call those that it
-//! names: the `fmt` of each value that it formats.
+//! names: the `fmt` of each value that it formats. Values that are linked at run time escape that
+//! rule, and `stack.rs` stops them.
 
 use devicertl_llvm::{Block, Callee, Function, Module, Opcode, closure};
 use petgraph::algo::tarjan_scc;
@@ -18,6 +19,12 @@ const FORMATS: &str = "devicertl.formats";
 
 /// The names of the kernels that answer for their stack themselves.
 pub(super) struct Trusted(FxHashSet<String>);
+
+impl Trusted {
+    pub fn contains(&self, kernel: Function<'_>) -> bool {
+        self.0.contains(&kernel.name())
+    }
+}
 
 /// Notes what the optimizer would hide, and removes the promises.
 pub(super) fn prepare(module: &Module<'_>) -> Trusted {
@@ -44,7 +51,7 @@ pub(super) fn prepare(module: &Module<'_>) -> Trusted {
 /// Runs after the optimizer, which turns some recursion into loops.
 pub(super) fn check(module: &Module<'_>, trusted: &Trusted, places: Places<'_>) -> Result<()> {
     let mut kernels = module.functions();
-    kernels.retain(|each| each.is_kernel() && !trusted.0.contains(&each.name()));
+    kernels.retain(|each| each.is_kernel() && !trusted.contains(*each));
     let faults = kernels.into_iter().filter_map(|kernel| {
         let function = recursive_function(module, kernel)?;
         let path = rust_path(&function.name()).unwrap_or(function.name());
@@ -78,13 +85,17 @@ fn is_unused_slot(function: Function<'_>) -> bool {
     path.is_some_and(|path| path.ends_with(" as core::fmt::Write>::write_fmt"))
 }
 
+pub(super) fn is_pointed_to(function: Function<'_>) -> bool {
+    function.users().len() > function.call_sites().len()
+}
+
 fn recursive_function<'m>(module: &'m Module<'_>, kernel: Function<'m>) -> Option<Function<'m>> {
     let reached = closure([kernel], mentions);
     let mut functions = module.definitions();
     functions.retain(|each| reached.contains(each));
     let numbers: FxHashMap<_, _> = functions.iter().copied().zip(0usize..).collect();
     let mut pointed_to = functions.clone();
-    pointed_to.retain(|each| each.users().len() > each.call_sites().len());
+    pointed_to.retain(|&each| is_pointed_to(each));
 
     let mut graph = DiGraphMap::<_, _>::new();
     for (number, &function) in functions.iter().enumerate() {
