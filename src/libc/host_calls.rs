@@ -84,7 +84,7 @@ impl Port {
             client
                 .headers
                 .add(index)
-                .write_volatile(Header { lanes: 1, request });
+                .write(Header { lanes: 1, request });
             talk(&port)
         })
     }
@@ -100,7 +100,7 @@ impl Port {
     fn send(&self, packet: Packet) {
         self.wait();
         // SAFETY: the packet is ours until the flag flips.
-        unsafe { self.packet.write_volatile(packet) };
+        unsafe { self.packet.write(packet) };
         // Releases the packet to the host.
         Native::fence(Scope::System);
         self.client_flag
@@ -115,7 +115,7 @@ impl Port {
     fn receive(&self) -> [u64; 2] {
         self.wait();
         // SAFETY: the packet is ours again.
-        unsafe { self.packet.cast::<[u64; 2]>().read_volatile() }
+        unsafe { self.packet.cast::<[u64; 2]>().read() }
     }
 
     /// Sends the length as one word and then the bytes, in as many packets as that takes.

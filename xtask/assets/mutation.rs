@@ -29,7 +29,27 @@ pub fn is_removed<const SITE: usize, const SWITCH: u64>() -> bool {
     switch & 1 != 0
 }
 
-#[cfg(not(target_arch = "nvptx64"))]
+/// Here the same digits are a constant of the image. A site cannot announce itself, since printing
+/// has sites of its own.
+#[cfg(target_arch = "amdgpu")]
+#[inline(always)]
+pub fn is_removed<const SITE: usize, const SWITCH: u64>() -> bool {
+    let digits: &'static [u8; 19] = &const { digits(SWITCH) };
+    // SAFETY: it is a reference.
+    unsafe { core::ptr::read_volatile(&digits[18]) == b'1' }
+}
+
+#[cfg(target_arch = "amdgpu")]
+const fn digits<const COUNT: usize>(mut number: u64) -> [u8; COUNT] {
+    let (mut digits, mut left) = ([0; COUNT], COUNT);
+    while left > 0 {
+        left -= 1;
+        (digits[left], number) = (b'0' + (number % 10) as u8, number / 10);
+    }
+    digits
+}
+
+#[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
 pub fn is_removed<const SITE: usize, const SWITCH: u64>() -> bool {
     false
 }

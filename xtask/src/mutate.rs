@@ -4,7 +4,9 @@ mod sites;
 mod switches;
 
 use anyhow::{Result, ensure};
-use devicertl_toolkit::{Device, Simulation, Simulator, Tools, Vendor, map_in_parallel, step};
+use devicertl_toolkit::{
+    Device, Project, Simulation, Simulator, Tools, Vendor, map_in_parallel, step,
+};
 use ptx_tests::{Area, Build, Builder, Case, Finished, TestProgram, run_limited};
 use sites::Site;
 use std::collections::BTreeSet;
@@ -23,6 +25,8 @@ const BUILDS: [Build; 4] = [
     Build::O0.plain(),
     Build::O3_LTO.plain(),
 ];
+/// The one whose cache the simulator has, which is what shows a missing fence.
+const AMD_CHIP: &str = "gfx942";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -54,6 +58,7 @@ struct Witness {
 
 struct Trials<'a> {
     options: &'a Options,
+    vendor: Vendor,
     simulator: Simulator,
     builder: Builder,
 }
@@ -70,37 +75,59 @@ pub fn run(options: &Options) -> Result<()> {
     let project = crate::project();
     let sites = sites::find(project.root())?;
     let chosen = (0..sites.len()).filter(|&site| passes(&options.filters, &sites[site].place()));
-    let (mut alive, amd_only): (Vec<_>, Vec<_>) = chosen.partition(|&site| sites[site].is_runnable);
-    for site in amd_only {
-        show(&sites[site], "not tried: only AMD GPUs run it");
-    }
-    let count = alive.len();
-    ensure!(
-        count > 0,
-        "no site that can run is there; --list prints all"
-    );
+    let chosen = Vec::from_iter(chosen);
+    let count = chosen.len();
+    ensure!(count > 0, "no such site is there; --list prints all");
     if options.list {
-        alive.iter().for_each(|&site| show(&sites[site], ""));
+        chosen.iter().for_each(|&site| show(&sites[site], ""));
         return Ok(());
     }
 
-    let tools = Tools::set_up()?;
     let copy = switches::copy_with_switches(&project, &sites)?;
-    let (runtime, folder) = (
-        copy.root().join("target/runtime"),
-        copy.root().join("target/tests"),
+    let mut left = 0;
+    for vendor in Vendor::ALL {
+        let mut own = chosen.clone();
+        own.retain(|&site| sites[site].vendor == vendor);
+        if !own.is_empty() {
+            left += count_survivors(options, &copy, vendor, &sites, own)?;
+        }
+    }
+    ensure!(
+        left == 0,
+        "the suite missed the removal of {left} of {count} sites"
     );
+    println!("The suite noticed the removal of each of {count} sites.");
+    Ok(())
+}
+
+/// Tries the sites with the numbers `alive` in a `copy` that has switches, and prints each verdict.
+fn count_survivors(
+    options: &Options,
+    copy: &Project,
+    vendor: Vendor,
+    sites: &[Site],
+    mut alive: Vec<usize>,
+) -> Result<usize> {
+    let (project, tools) = (crate::project(), Tools::set_up()?);
+    let products = copy.root().join("target").join(vendor.triple());
     step("building the runtime with a switch at each site", || {
-        copy.build_runtime(Vendor::Nvidia, &runtime)
+        copy.build_runtime(vendor, &products.join("runtime"))
     })?;
-    let runtime = project.runtime(Vendor::Nvidia)?.moved_to(runtime);
+    let runtime = project.runtime(vendor)?.moved_to(products.join("runtime"));
     let trials = Trials {
         options,
-        simulator: project.simulator()?,
-        builder: Builder::new(&tools, &runtime, &folder)?,
+        vendor,
+        simulator: project.simulator_of(vendor)?,
+        builder: Builder::new(&tools, &runtime, &products.join("tests"))?,
     };
-    let mut programs = Area::OpenMp.programs(copy.root())?;
-    programs.extend(Area::Rust.programs(copy.root())?);
+    let areas: &[Area] = match vendor {
+        Vendor::Nvidia => &[Area::OpenMp, Area::Rust],
+        Vendor::Amd => &[Area::Amd],
+    };
+    let mut programs = Vec::new();
+    for area in areas {
+        programs.extend(area.programs(copy.root())?);
+    }
     programs.retain(|it| it.link_errors.is_empty() && it.releases.contains(&tools.clang.release()));
     programs.retain(|it| passes(&options.program, &it.name));
 
@@ -125,13 +152,7 @@ pub fn run(options: &Options) -> Result<()> {
             false => show(&sites[*site], "SURVIVED: no program reaches it"),
         }
     }
-    let left = alive.len();
-    ensure!(
-        left == 0,
-        "the suite missed the removal of {left} of {count} sites"
-    );
-    println!("The suite noticed the removal of each of {count} sites.");
-    Ok(())
+    Ok(alive.len())
 }
 
 impl Trials<'_> {
@@ -151,7 +172,11 @@ impl Trials<'_> {
     }
 
     fn cases(&self, program: &TestProgram, build: Build) -> Result<Vec<Witness>> {
-        let path = self.builder.compile(program, build, &["sm_90"])?;
+        let arch = match self.vendor {
+            Vendor::Nvidia => "sm_90",
+            Vendor::Amd => AMD_CHIP,
+        };
+        let path = self.builder.compile(program, build, &[arch])?;
         let executable = Arc::new(Switchboard::new(std::fs::read(path)?));
         let scratch = tempfile::tempdir()?;
         let announcing = scratch.path().join("program");
@@ -164,12 +189,19 @@ impl Trials<'_> {
                 name: [&name, &case.arguments[..]].concat().join(" "),
                 case: case.clone(),
                 executable: executable.clone(),
-                reached: switches::announced(&finished.output)?,
+                reached: match self.vendor {
+                    Vendor::Nvidia => switches::announced(&finished.output)?,
+                    Vendor::Amd => executable.sites(),
+                },
                 cost: start.elapsed(),
             })
         };
-        let cases = program.cases_of(build).filter(|case| !case.must_fail());
-        cases.map(|case| witness(&case)).collect()
+        let cases = match self.vendor {
+            Vendor::Nvidia => Vec::from_iter(program.cases_of(build)),
+            Vendor::Amd => Vec::from_iter(program.amd_cases(build)),
+        };
+        let passing = cases.iter().filter(|case| !case.must_fail());
+        passing.map(witness).collect()
     }
 
     /// How the first case to fail without `site` did so, if any does.
@@ -212,6 +244,10 @@ impl Trials<'_> {
     }
 
     fn run(&self, case: &Case, executable: &Path, simulation: Simulation) -> Result<Finished> {
+        let simulation = Simulation {
+            chip: AMD_CHIP,
+            ..simulation
+        };
         let device = Device::Simulator(self.simulator.clone(), simulation);
         let mut command = device.command(executable)?;
         case.prepare(&mut command);
@@ -220,6 +256,7 @@ impl Trials<'_> {
 }
 
 fn report_kind(finished: &Finished) -> Option<&str> {
-    let (_, report) = finished.output.split_once("ptxsim: ")?;
+    let after = |simulator| finished.output.split_once(simulator);
+    let (_, report) = after("ptxsim: ").or(after("amdsim: "))?;
     Some(report.split_once(" in kernel ")?.0)
 }

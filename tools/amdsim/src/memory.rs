@@ -79,6 +79,12 @@ impl Region {
         }
     }
 
+    /// Whether it is from the host's pool. Memory that is only pinned is not.
+    #[inline]
+    pub fn is_host_allocation(&self) -> bool {
+        self.pool == Pool::Host && self.storage.is_some()
+    }
+
     pub fn fill_with_garbage(&self, seed: u64) {
         let bytes = (self.padded_end - self.range.start).min(MOST_GARBAGE_BYTES);
         for offset in (0..bytes).step_by(8) {

@@ -1,6 +1,7 @@
 //! Finding the barriers and fences in the runtime's source.
 
 use anyhow::{Context, Result, anyhow};
+use devicertl_toolkit::Vendor;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::fs;
 use std::ops::Range;
@@ -15,8 +16,8 @@ pub struct Site {
     /// The whole call, with its receiver or path.
     pub bytes: Range<usize>,
     pub text: String,
-    /// False in a module that is compiled only for AMD GPUs, which nothing here can run.
-    pub is_runnable: bool,
+    /// Whose simulator tries it: AMD's only in a module that is compiled for nothing else.
+    pub vendor: Vendor,
 }
 
 impl Site {
@@ -28,8 +29,8 @@ impl Site {
 /// The sites of the crate at `root`. The back ends in `gpu` only define what the others call.
 pub fn find(root: &Path) -> Result<Vec<Site>> {
     let mut sites = Vec::new();
-    let mut modules = vec![(PathBuf::from("src/lib.rs"), true)];
-    while let Some((file, is_runnable)) = modules.pop() {
+    let mut modules = vec![(PathBuf::from("src/lib.rs"), Vendor::Nvidia)];
+    while let Some((file, vendor)) = modules.pop() {
         let context = || format!("cannot read {}", file.display());
         let source = fs::read_to_string(root.join(&file)).with_context(context)?;
         let found = Found::in_source(&source).with_context(context)?;
@@ -38,7 +39,7 @@ pub fn find(root: &Path) -> Result<Vec<Site>> {
             line: source[..bytes.start].matches('\n').count() + 1,
             text: source[bytes.clone()].split_whitespace().collect(),
             bytes,
-            is_runnable,
+            vendor,
         }));
         let folder = match file.ends_with("lib.rs") || file.ends_with("mod.rs") {
             true => file.with_file_name(""),
@@ -50,7 +51,7 @@ pub fn find(root: &Path) -> Result<Vec<Site>> {
                 true => path.join("mod.rs"),
                 false => path.with_extension("rs"),
             };
-            modules.push((file, is_runnable && !is_amd_only));
+            modules.push((file, if is_amd_only { Vendor::Amd } else { vendor }));
         }
     }
     sites.sort_by(|a, b| (&a.file, a.bytes.start).cmp(&(&b.file, b.bytes.start)));
@@ -187,8 +188,9 @@ mod tests {
         let sites = find(crate::project().root()).unwrap();
         for layer in ["abi", "collective", "kernel", "libc", "openmp"] {
             let folder = Path::new("src").join(layer);
-            let is_inside = |site: &Site| site.is_runnable && site.file.starts_with(&folder);
+            let is_inside = |site: &Site| site.file.starts_with(&folder);
             assert!(sites.iter().any(is_inside), "{layer}");
         }
+        assert!(sites.iter().any(|site| site.vendor == Vendor::Amd));
     }
 }

@@ -1,4 +1,4 @@
-//! A switch in front of each site, which is set by changing one digit of a linked program's PTX.
+//! A switch in front of each site, which is set by changing one digit in a linked program.
 //! So all mutants share one build of the runtime and of each program.
 
 use super::sites::Site;
@@ -92,6 +92,11 @@ impl Switchboard {
         let candidates = windows.filter(|(_, window)| window[0] == PREFIX.as_bytes()[0]);
         let switches = candidates.filter_map(switch).collect();
         Self { bytes, switches }
+    }
+
+    /// The sites whose code is in it.
+    pub fn sites(&self) -> BTreeSet<usize> {
+        self.switches.iter().map(|&(site, _)| site).collect()
     }
 
     fn set(&self, setting: impl Fn(usize) -> Setting) -> Vec<u8> {

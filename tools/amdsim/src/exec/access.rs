@@ -9,7 +9,7 @@ use crate::chip::{LDS_APERTURE, STACK_APERTURE, lanes_of};
 use crate::decode::{Access, Atomic, Effect, Field, Fill, Operand, Registers, Space};
 use crate::memory::Region;
 use crate::report::{Fault, Result};
-use crate::{LANES, Pool, ReportKind};
+use crate::{Chip, LANES, Pool, ReportKind};
 
 /// How many regions are remembered, to spare most accesses the search and its lock.
 const RECENT_REGIONS: usize = 8;
@@ -81,6 +81,7 @@ struct Request {
     register: u16,
     bytes: u64,
     effect: Effect,
+    is_coherent: bool,
 }
 
 impl Launch<'_> {
@@ -110,6 +111,7 @@ impl Launch<'_> {
                     register: piece.register,
                     bytes,
                     effect,
+                    is_coherent: access.is_coherent,
                 };
                 (self.access_lane(request, location(lane), wave, lds))
                     .map_err(|fault| fault.in_lane(lane))?;
@@ -155,7 +157,13 @@ impl Launch<'_> {
                     return Err(Fault::new(ReportKind::UnfinishedRelease, deed));
                 }
                 self.totals.global_atomics += u64::from(matches!(effect, Effect::Atomic(_)));
-                (self.region(address, bytes, reach)?, address)
+                let index = self.region(address, bytes, reach)?;
+                if self.recent[index].is_host_allocation()
+                    && self.access_host_cache(request, index, address, &mut wave.registers)
+                {
+                    return Ok(());
+                }
+                (&*self.recent[index], address)
             }
         };
         let registers = &mut wave.registers;
@@ -177,6 +185,37 @@ impl Launch<'_> {
         Ok(())
     }
 
+    /// False if the access must go to the memory itself, which is the recent region at `index`.
+    #[cold]
+    fn access_host_cache(
+        &mut self,
+        request: Request,
+        index: usize,
+        address: u64,
+        registers: &mut RegisterFile,
+    ) -> bool {
+        let (region, cache) = (&self.recent[index], &mut self.host_cache);
+        let is_cached = self.simulator.options().chip == Chip::Gfx942 && !request.is_coherent;
+        match request.effect {
+            Effect::Load { extension, field } if is_cached => {
+                load(request, extension, field, registers, |offset, bytes| {
+                    Shadowed::certain(cache.load(region, address + offset, bytes))
+                })
+            }
+            Effect::Store { shift } if is_cached => {
+                store(request, shift, registers, |offset, bytes, value| {
+                    let has_changed = cache.store(region, address + offset, bytes, value.real);
+                    self.changes += u64::from(has_changed);
+                })
+            }
+            _ => {
+                cache.evict(address, request.bytes);
+                return false;
+            }
+        }
+        true
+    }
+
     pub(super) fn load_scalars(
         &mut self,
         registers: &mut RegisterFile,
@@ -184,7 +223,8 @@ impl Launch<'_> {
         address: u64,
     ) -> Result<()> {
         let address = address & !3;
-        let region = self.region(address, 4 * u64::from(to.count), Reach::SCALAR_LOAD)?;
+        let index = self.region(address, 4 * u64::from(to.count), Reach::SCALAR_LOAD)?;
+        let region = &self.recent[index];
         let targets = &mut registers.scalars[to.first.into()..][..to.count.into()];
         for (target, at) in targets.iter_mut().zip((address..).step_by(4)) {
             *target = Shadowed::certain(region.load(at, 4));
@@ -192,9 +232,9 @@ impl Launch<'_> {
         Ok(())
     }
 
-    /// The region of global memory with `bytes` at `address`.
+    /// The place among the recent regions of the one with `bytes` at `address`.
     #[inline]
-    fn region(&mut self, address: u64, bytes: u64, reach: Reach) -> Result<&Region> {
+    fn region(&mut self, address: u64, bytes: u64, reach: Reach) -> Result<usize> {
         let memory = self.simulator.memory();
         let outside = || reach.fault(bytes, &memory.describe(address));
         let serves = |region: &Region| region.allows(address, bytes, reach.granule);
@@ -213,7 +253,7 @@ impl Launch<'_> {
             return Err(reach.fault(bytes, &place));
         }
         self.turn.read_host |= region.pool == Pool::Host;
-        Ok(region)
+        Ok(index)
     }
 }
 
@@ -274,7 +314,7 @@ fn load(
     extension: Fill,
     field: Field,
     registers: &mut RegisterFile,
-    read: impl Fn(u64, u64) -> Shadowed<u32>,
+    mut read: impl FnMut(u64, u64) -> Shadowed<u32>,
 ) {
     if bytes < 4 {
         let (row, loaded) = (

@@ -2,6 +2,7 @@
 
 mod access;
 mod compute;
+mod host_cache;
 mod progress;
 mod registers;
 mod stack;
@@ -18,6 +19,7 @@ use crate::memory::Region;
 use crate::report::Fault;
 use crate::{CodeObject, Descriptor, Dispatch, ReportKind, Simulator};
 use compute::Alu;
+use host_cache::HostCache;
 use progress::{Stall, Turn};
 use wave::{Block, State, Wave};
 
@@ -46,6 +48,7 @@ pub struct Launch<'a> {
     alu: Box<Alu>,
     /// The parts of global memory that were used last.
     recent: Vec<Arc<Region>>,
+    host_cache: HostCache,
     choices: Choices,
     /// Counts the writes that gave global memory or LDS a new value, the waves that ended, and the
     /// readings of the clock.
@@ -70,6 +73,7 @@ impl<'a> Launch<'a> {
             start_time,
             alu: Alu::new(),
             recent: Vec::new(),
+            host_cache: HostCache::default(),
             choices: Choices::new(simulator.options().seed, 0),
             changes: 0,
             turn: Turn::default(),
@@ -89,6 +93,7 @@ impl<'a> Launch<'a> {
                 blocks.push(Block::start(number, self.dispatch, &self.kernel, options));
             }
             if blocks.is_empty() {
+                self.host_cache.write_back();
                 return Ok(self.totals);
             }
             let changes = self.changes;

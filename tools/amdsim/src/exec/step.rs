@@ -160,9 +160,13 @@ impl Launch<'_> {
             Action::WaitForMemory => wave.write_back = None,
             Action::WriteBack => {
                 wave.write_back = Some(wave.current);
+                self.host_cache.write_back();
                 self.totals.cache_controls += 1;
             }
-            Action::Invalidate => self.totals.cache_controls += 1,
+            Action::Invalidate => {
+                self.host_cache.invalidate();
+                self.totals.cache_controls += 1;
+            }
             Action::Trap => return Err(Fault::new(ReportKind::Trap, "stopped the kernel")),
             Action::End => {
                 wave.state = State::Ended;
