@@ -227,8 +227,12 @@ unsafe extern "C" fn hsa_amd_memory_async_copy(
     };
     // SAFETY: the caller passes `count` signals.
     let awaited = (0..count as usize).map(|index| unsafe { *awaited.add(index) });
-    // A copy that is left pending makes libomptarget put off the next, and it may then read the source
-    // of that one too late. Finishing at once keeps a run from depending on the host's timing.
-    worker::run_or_submit(Job::after(awaited, completion, move || transfer.run()));
+    // libomptarget puts off a copy while an earlier one is pending. Either extreme keeps a run from
+    // depending on the host's timing.
+    let job = Job::after(awaited, completion, move || transfer.run());
+    match RUNTIME.settings.has_late_copies {
+        true => worker::hold(job),
+        false => worker::run_or_submit(job),
+    }
     Status::SUCCESS
 }

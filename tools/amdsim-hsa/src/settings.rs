@@ -13,6 +13,8 @@ pub struct Settings {
     pub devices: u32,
     /// Whether kernels can use all of the process's memory.
     pub has_xnack: bool,
+    /// Whether a copy starts only when the host waits for something.
+    pub has_late_copies: bool,
 }
 
 /// An empty value counts as none.
@@ -63,6 +65,7 @@ impl Settings {
             )?
             .unwrap_or(1),
             has_xnack: variable("HSA_XNACK") == Some("1".into()),
+            has_late_copies: variable("AMDSIM_LATE_COPIES") == Some("1".into()),
         })
     }
 }

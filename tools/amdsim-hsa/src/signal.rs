@@ -87,6 +87,7 @@ extern "C" fn hsa_amd_signal_create(
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_signal_load_scacquire(signal: &Signal) -> i64 {
+    worker::note_poll();
     signal.value()
 }
 

@@ -1,6 +1,7 @@
 //! The thread that runs kernels, copies and handlers: always the oldest that has nothing to wait for.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use ptxsim_common::ending::stop;
@@ -12,7 +13,13 @@ static JOBS: Mutex<Vec<Job>> = Mutex::new(Vec::new());
 /// Told of each new job and each change to a signal.
 static CHANGE: Condvar = Condvar::new();
 
+/// A host that has looked at signals this often without a wait is taken to be waiting.
+const POLLS_OF_A_WAIT: u32 = 64;
+static POLLS: AtomicU32 = AtomicU32::new(0);
+
 pub struct Job {
+    /// Whether it starts only once the host has waited.
+    is_held: bool,
     pub conditions: Vec<Condition>,
     /// The jobs of one queue run in order.
     pub queue: Option<u64>,
@@ -30,6 +37,7 @@ impl Job {
     ) -> Self {
         let conditions = awaited.into_iter().map(Condition::is_zero).collect();
         Self {
+            is_held: false,
             conditions,
             queue: None,
             completion,
@@ -59,6 +67,27 @@ pub fn submit(job: Job) {
     announce_change();
 }
 
+/// Submits `job` to start no earlier than the host's next wait.
+pub fn hold(job: Job) {
+    submit(Job {
+        is_held: true,
+        ..job
+    });
+}
+
+fn release_held() {
+    POLLS.store(0, Relaxed);
+    lock(&JOBS).iter_mut().for_each(|job| job.is_held = false);
+    CHANGE.notify_all();
+}
+
+/// Call this when the host reads a signal.
+pub fn note_poll() {
+    if POLLS.fetch_add(1, Relaxed) >= POLLS_OF_A_WAIT {
+        release_held();
+    }
+}
+
 /// Call this after changing a signal.
 pub fn announce_change() {
     // A condition that has held once is met, even if the signal is used again before the job's turn.
@@ -69,6 +98,7 @@ pub fn announce_change() {
 }
 
 pub fn wait_for(condition: Condition) {
+    release_held();
     drop(CHANGE.wait_while(lock(&JOBS), |_| !condition.holds()));
 }
 
@@ -91,7 +121,8 @@ fn next_job() -> Job {
             let Job {
                 conditions, queue, ..
             } = &jobs[index];
-            conditions.is_empty()
+            !jobs[index].is_held
+                && conditions.is_empty()
                 && (queue.is_none() || jobs[..index].iter().all(|it| it.queue != *queue))
         };
         match (0..jobs.len()).find(is_ready) {

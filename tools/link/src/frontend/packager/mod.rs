@@ -12,16 +12,17 @@ mod packed_arguments;
 mod private_copies;
 mod shared_scalars;
 mod source;
+mod unpacked_launch;
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use devicertl_llvm::{Context, Function, Module};
-use devicertl_toolkit::{Clang, Release};
+use devicertl_toolkit::{Clang, Release, Vendor};
 
 use front_end::FrontEnd;
 pub use front_end::forget_command_line;
@@ -37,7 +38,7 @@ const AFTER_FILE: &[u8] = b",triple=";
 /// Runs the packager of that `release` with the `words` that clang has given, on repaired device code.
 pub fn run(release: Release, words: Vec<OsString>) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let (mut arguments, mut programs) = (Vec::new(), None);
+    let (mut arguments, mut programs, mut host_ir) = (Vec::new(), None, None);
     for (number, word) in words.into_iter().enumerate() {
         let Some((path, rest)) = split_image(&word) else {
             arguments.push(word);
@@ -46,9 +47,19 @@ pub fn run(release: Release, words: Vec<OsString>) -> Result<()> {
         // The packager would end a path at its first comma, and goes by its extension.
         let copy = folder.path().join(number.to_string());
         let copy = copy.with_extension(path.extension().unwrap_or_default());
-        programs = repair(path, &copy, release)?.or(programs);
+        if let Some((front_end, has_array_lengths)) = repair(path, &copy, release)? {
+            programs = front_end.programs().or(programs);
+            let is_amd = rest[AFTER_FILE.len()..].starts_with(Vendor::Amd.triple().as_bytes());
+            if is_amd || has_array_lengths {
+                host_ir = front_end.host_ir().map(Path::to_owned);
+            }
+        }
         let image = [IMAGE, copy.as_os_str().as_bytes(), rest].concat();
         arguments.push(OsStr::from_bytes(&image).to_owned());
+    }
+    // Last, since each image's repairs read the launches as clang wrote them.
+    if let Some(path) = host_ir.filter(|_| release >= Release::CLANG_22) {
+        unpacked_launch::use_in(&path)?;
     }
     let packager = match programs {
         Some(folder) => folder.join(release.packager()),
@@ -66,8 +77,9 @@ fn split_image(word: &OsStr) -> Option<(&Path, &[u8])> {
     Some((Path::new(OsStr::from_bytes(&value[..end])), &value[end..]))
 }
 
-/// Writes the repaired `image` to `output`. Gives the folder of its compiler's programs, if it says.
-fn repair(image: &Path, output: &Path, release: Release) -> Result<Option<PathBuf>> {
+/// Writes the repaired `image` to `output`. Gives the front end that made it, if it says, and
+/// whether a kernel takes the length of an array.
+fn repair(image: &Path, output: &Path, release: Release) -> Result<Option<(FrontEnd, bool)>> {
     let bytes = std::fs::read(image)?;
     std::fs::write(output, &bytes)?;
     if !super::is_bitcode(&bytes) {
@@ -99,7 +111,9 @@ fn repair(image: &Path, output: &Path, release: Release) -> Result<Option<PathBu
             },
         )?;
     }
-    Ok(front_end.programs())
+    let has_array_lengths =
+        (module.definitions().into_iter()).any(packed_arguments::takes_array_length);
+    Ok(Some((front_end, has_array_lengths)))
 }
 
 /// False if `module` is right as it is.
@@ -109,7 +123,7 @@ fn compile_again(module: &Module<'_>, front_end: &FrontEnd, output: &Path) -> Re
         let (context, bitcode) = (Context::new(), std::fs::read(path)?);
         let host = context.parse_lazily(&bitcode)?;
         facts.extend(SourceFact::HiddenBase.arguments(&hidden_bases::find(module, &host)));
-        if packed_arguments::may_have_some(&host) {
+        if packed_arguments::most_in_a_launch(&host) > 1 {
             let packed = packed_arguments::find(module, &context.parse(&bitcode)?);
             facts.extend(SourceFact::PackedArgument.arguments(&packed));
         }

@@ -9,6 +9,7 @@ use devicertl_llvm::{Call, Function, Module, Opcode, Value, Variable};
 
 use crate::ir::source_facts::Pair;
 
+pub const LAUNCH: &str = "__tgt_target_kernel";
 const MAP_TYPES: &str = ".offload_maptypes";
 // Bits of a map type.
 const TO: i64 = 0x1;
@@ -31,17 +32,16 @@ fn is_packed(map_type: i64) -> bool {
     map_type & (TO | PRIVATE) == TO | PRIVATE
 }
 
-/// Whether a launch of `host`, whose functions need not have been read, packs several objects.
-pub fn may_have_some(host: &Module<'_>) -> bool {
-    let mut launches = host.variables().into_iter().filter_map(map_types);
-    launches.any(|types| types.into_iter().filter(|&it| is_packed(it)).count() > 1)
+/// The most objects that a launch of `host` may pack. Its functions need not have been read.
+pub fn most_in_a_launch(host: &Module<'_>) -> usize {
+    let launches = host.variables().into_iter().filter_map(map_types);
+    let packed = |types: Vec<i64>| types.into_iter().filter(|&it| is_packed(it)).count();
+    launches.map(packed).max().unwrap_or(0)
 }
 
 /// Each kernel of `device` with the position of each such parameter.
 pub fn find(device: &Module<'_>, host: &Module<'_>) -> BTreeSet<Pair> {
-    let launches = host
-        .function("__tgt_target_kernel")
-        .map(Function::call_sites);
+    let launches = host.function(LAUNCH).map(Function::call_sites);
     let found = launches
         .into_iter()
         .flatten()
@@ -49,9 +49,19 @@ pub fn find(device: &Module<'_>, host: &Module<'_>) -> BTreeSet<Pair> {
     found.flatten().collect()
 }
 
+/// Whether `kernel` may get an array of run-time size, which its parameter describes by one element.
+/// Such a kernel gets no packed objects at all, through `unpacked_launch.rs`.
+pub fn takes_array_length(kernel: Function<'_>) -> bool {
+    let is_length = |name: String| name.trim_end_matches(|it: char| it.is_ascii_digit()) == "vla";
+    kernel.is_kernel() && kernel.parameters().iter().any(|it| is_length(it.name()))
+}
+
 fn misaligned(device: &Module<'_>, launch: Call<'_>) -> Option<Vec<Pair>> {
     let region = launch.operand(REGION).name();
     let kernel = device.function(region.strip_prefix('.')?.strip_suffix(".region_id")?)?;
+    if takes_array_length(kernel) {
+        return None;
+    }
     let mut earlier = std::iter::successors(launch.previous(), |each| each.previous());
     let mut types =
         earlier.find_map(|it| map_types(it.source(Opcode::LLVMStore)?.as_variable()?))?;

@@ -1,0 +1,43 @@
+//! Keeps a launch's small `firstprivate` objects alive and aligned, by not letting them be packed.
+//!
+//! ```text
+//! call @__tgt_target_kernel(...)   =>   call @__devicertl_launch(...)   ; in the host's code
+//! ```
+//!
+//! libomptarget packs such objects into a buffer, which it frees before the launch has ended. Its AMD
+//! plugin reads that buffer late if an earlier copy is still under way, and on any GPU an array of
+//! run-time size may be misaligned in it. An object with a member is not packed, but copied from where
+//! it is. So the new function gives each a member that does nothing.
+//!
+//! Legal since that is how libomptarget copies every object of more than 1024 bytes.
+
+use std::path::Path;
+
+use anyhow::Result;
+use devicertl_llvm::{Context, Function, Linkage};
+
+use super::packed_arguments::{LAUNCH, most_in_a_launch};
+
+const UNPACKED_LAUNCH: &str = "__devicertl_launch";
+
+/// Rewrites the host's bitcode at `path`, which clang has yet to compile.
+pub fn use_in(path: &Path) -> Result<()> {
+    let (context, bitcode) = (Context::new(), std::fs::read(path)?);
+    if most_in_a_launch(&context.parse_lazily(&bitcode)?) == 0 {
+        return Ok(());
+    }
+    let context = Context::new();
+    let mut host = context.parse(&bitcode)?;
+    let addition = context.parse(include_str!("unpacked_launch.ll"))?;
+    addition.target_like(&host);
+    host.absorb(addition)?;
+    let unpacked = host.function(UNPACKED_LAUNCH).expect("it was just added");
+    unpacked.set_linkage(Linkage::Internal);
+    let launches = host.function(LAUNCH).map(Function::call_sites);
+    for launch in launches.into_iter().flatten() {
+        if launch.function() != unpacked {
+            launch.set_callee(unpacked.value());
+        }
+    }
+    Ok(std::fs::write(path, host.to_bitcode())?)
+}
