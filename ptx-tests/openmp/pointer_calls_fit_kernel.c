@@ -1,7 +1,6 @@
 // A function that a kernel calls through a pointer is compiled apart from it, yet
 // must fit the kernel's register limit, and gets the stack that it needs.
 // COMPILER: cc
-// TARGETS: nvptx
 #include "check.h"
 
 enum { N = 64, LIVE = 48 };

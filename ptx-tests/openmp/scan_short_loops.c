@@ -1,6 +1,5 @@
 // `scan` is right in loops of any length from 0 up, and an empty loop leaves its variable alone.
 // COMPILER: cc
-// TARGETS: nvptx
 #include "check.h"
 
 enum { LONGEST = 9 };

@@ -1,5 +1,7 @@
 // A barrier and the end of a region wait for a detached task, and for a task
 // behind it that only its creator can run.
+// RUN:
+// RUN: in-one-warp
 // AMD-SKIP: a lane spins until another lane of its wave goes on
 #include "device_check.h"
 #include "launch.h"
@@ -82,7 +84,9 @@ static void at_taskyield(Mailbox *box) {
 }
 #pragma omp end declare target
 
-int main(void) {
+int main(int count, char **arguments) {
+  /* The first thread creates, and the last fulfils. */
+  int threads = count > 1 ? 2 : 65;
   FOR_BOTH_MODES(mode) {
     Mailbox boxes[3] = {{0}};
     LAUNCH(mode, 1, 66, {
@@ -95,10 +99,10 @@ int main(void) {
      is never followed still keeps other threads from running the task. */
   FOR_BOTH_MODES(mode) {
     Mailbox box = {0};
-    LAUNCH(mode, 1, 2, {
+    LAUNCH(mode, 1, threads, {
       if (omp_get_thread_num() == 0)
         create_and_leave(&box);
-      else
+      else if (omp_get_thread_num() == threads - 1)
         fulfil(&box);
     });
     expect("at the end of a region", mode, 31, box.x);
@@ -107,8 +111,8 @@ int main(void) {
 #pragma omp target
   {
     create_and_leave(&box);
-#pragma omp parallel num_threads(2)
-    if (omp_get_thread_num() == 1)
+#pragma omp parallel num_threads(threads)
+    if (omp_get_thread_num() == omp_get_num_threads() - 1)
       fulfil(&box);
   }
   expect("at the end of a kernel", 0, 31, box.x);

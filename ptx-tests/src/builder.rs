@@ -79,7 +79,7 @@ impl Builder {
         };
         let is_known = |flag: &&&str| program.area != Area::Fortran || **flag != "-foffload-lto";
         flags.extend(build.flags().iter().filter(is_known).map(OsString::from));
-        if build == Build::O0 && program.area != Area::Fortran {
+        if build.flags().contains(&"-g") && program.area != Area::Fortran {
             let texts = program.sources.iter().filter_map(|it| fs::read(it).ok());
             flags.extend(
                 devicertl_toolkit::debug_flags(texts)
@@ -287,6 +287,30 @@ impl Builder {
             let folder = self.runtime.plain_folder(self.tools.clang.release())?;
             clang.arg(folder.join(Runtime::BITCODE));
         }
-        output(clang.arg(source).arg("-o").arg(object)).map(drop)
+        let retargeted = object.with_added_extension("ll");
+        if vendor == Vendor::Amd {
+            std::fs::write(&retargeted, for_amd(&std::fs::read_to_string(source)?))?;
+        }
+        clang.arg(if vendor == Vendor::Amd {
+            &retargeted
+        } else {
+            source
+        });
+        output(clang.arg("-o").arg(object)).map(drop)
     }
+}
+
+/// IR for NVIDIA as a front end writes it for AMD, whose kernels and locals differ.
+fn for_amd(ir: &str) -> String {
+    let line = |line: &str| match line.split_once(" = alloca ") {
+        Some((name, ty)) => format!(
+            "{name}.own = alloca {ty}, addrspace(5)\n\
+             {name} = addrspacecast ptr addrspace(5) {name}.own to ptr\n"
+        ),
+        None if line.starts_with("target datalayout") => String::new(),
+        None => format!("{line}\n"),
+    };
+    String::from_iter(ir.lines().map(line))
+        .replace("ptx_kernel", "amdgpu_kernel")
+        .replace(Vendor::Nvidia.triple(), Vendor::Amd.triple())
 }

@@ -101,7 +101,10 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
                 trials.push(trial(name, move || suite.test(&program, variant)));
             }
             if program.portable && program.link_errors.is_empty() && release == Release::default() {
-                let build = builds[program.turn() % builds.len()];
+                let own = program.turn() % builds.len();
+                let mut in_turn = builds[own..].iter().chain(&builds[..own]);
+                let running = in_turn.find(|&&it| program.amd_cases(it).next().is_some());
+                let build = *running.unwrap_or(&builds[own]);
                 let archs = amd_archs(&program, options.all_gfx || area == Area::Amd);
                 for arch in archs.filter(|&arch| is_ours || arch != LINKED_AMD_ARCH) {
                     let (suite, program) = (suite.clone(), program.clone());

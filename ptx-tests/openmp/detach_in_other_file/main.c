@@ -3,6 +3,9 @@
 // BUILDS: O2-g
 // PLAIN-STOPS: a task that depends on a detached one was never run
 // AT-UNLOAD:
+// PLAIN-AMD-SKIP: all files have one runtime there, so the task is not lost
+// RUN:
+// RUN: in-one-warp
 // AMD-SKIP: a lane spins until another lane of its wave goes on
 #include "../launch.h"
 
@@ -10,10 +13,10 @@
 void create_or_fulfil(omp_event_handle_t *event, int *x);
 #pragma omp end declare target
 
-int main(void) {
+int main(int count, char **arguments) {
   omp_event_handle_t event = 0;
   int x = 0;
-#pragma omp target parallel num_threads(2) map(event, x)
+#pragma omp target parallel num_threads(count > 1 ? 2 : 65) map(event, x)
   create_or_fulfil(&event, &x);
   return 0;
 }

@@ -1,7 +1,7 @@
 #include <omp.h>
 
 #pragma omp begin declare target
-/* Thread 0 leaves a task that only it can run, and thread 1 makes that ready. */
+/* Thread 0 leaves a task that only it can run, and the last thread makes that ready. */
 void create_or_fulfil(omp_event_handle_t *published, int *x) {
   omp_event_handle_t event = 0;
   if (omp_get_thread_num() == 0) {
@@ -12,7 +12,7 @@ void create_or_fulfil(omp_event_handle_t *published, int *x) {
     *x += in_stack != 0;
 #pragma omp atomic write release
     *published = event;
-  } else {
+  } else if (omp_get_thread_num() == omp_get_num_threads() - 1) {
     while (!event) {
 #pragma omp atomic read acquire
       event = *published;

@@ -1,6 +1,5 @@
 // Launches the kernels of kernels.ll as flang's host code would: each iteration
 // runs once, where its chunk sizes put it.
-// TARGETS: nvptx
 // RUN:
 // RUN: unknown-mode
 // STOPS: devicertl: unknown execution mode
