@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use object::elf::{EM_CUDA, FileHeader64, SHT_SYMTAB};
+use object::elf::{EM_CUDA, FileHeader64, SHT_SYMTAB, Sym64};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, ReadRef};
 
@@ -15,6 +15,8 @@ use crate::occupancy::{Block, Multiprocessor};
 const ENTRY: u8 = 0x10;
 /// From this architecture on, a kernel's shared section begins with the system's own bytes.
 const FIRST_SM_WITH_RESERVE_IN_SECTION: u32 = 90;
+/// From sm_100 on, a cubin has its code and attributes a second time, in sections with this prefix.
+const SECOND_COPY: &str = ".nv.merc";
 
 /// Why a file is no cubin.
 #[derive(Debug, thiserror::Error)]
@@ -81,10 +83,10 @@ pub struct Cubin {
 }
 
 /// Where the file has the 32-bit values that describe a kernel's stack.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct StackFields {
-    bytes: Option<usize>,
-    unbounded: Option<usize>,
+    bytes: Vec<usize>,
+    unbounded: Vec<usize>,
 }
 
 impl Cubin {
@@ -128,11 +130,27 @@ impl Cubin {
                 cubin.update(kernel, |it| it.barriers = it.barriers.max(barriers));
             } else if name == ".nv.callgraph" {
                 cubin.graph.read_edges(section.data(LE, data)?);
-            } else if let Some(owner) = name.strip_prefix(".nv.info") {
+            } else if let Some(owner) = name
+                .trim_start_matches(SECOND_COPY)
+                .strip_prefix(".nv.info")
+            {
                 let owner = owner.trim_start_matches('.');
+                let is_copy = name.starts_with(SECOND_COPY);
                 for (attribute, end) in attributes::read(section.data(LE, data)?) {
-                    let field = Some(section.sh_offset(LE) as usize + end - size_of::<u32>());
+                    let field = section.sh_offset(LE) as usize + end - size_of::<u32>();
                     match attribute {
+                        Attribute::UnboundedCalls => cubin.fields_of(owner).unbounded.push(field),
+                        Attribute::Stack(symbol, _) if is_copy => {
+                            // The copy numbers its symbols in a table of its own.
+                            let table = sections.section(section.link(LE))?;
+                            let entries = table.data_as_array::<Sym64<LE>, _>(LE, data)?;
+                            if let Some(entry) = entries.get(symbol.0) {
+                                let kernel =
+                                    String::from_utf8_lossy(symbols.symbol_name(LE, entry)?);
+                                cubin.fields_of(&kernel).bytes.push(field);
+                            }
+                        }
+                        _ if is_copy => {}
                         Attribute::Frame(symbol, bytes) => {
                             let function = (name_of(symbol)?, bytes);
                             cubin.graph.functions.insert(symbol.0 as u32, function);
@@ -140,14 +158,7 @@ impl Cubin {
                         Attribute::Stack(symbol, bytes) => {
                             let kernel = name_of(symbol)?;
                             cubin.update(&kernel, |it| it.stack_bytes = bytes);
-                            cubin.stack_fields.entry(kernel).or_default().bytes = field;
-                        }
-                        Attribute::UnboundedCalls => {
-                            cubin
-                                .stack_fields
-                                .entry(owner.into())
-                                .or_default()
-                                .unbounded = field;
+                            cubin.fields_of(&kernel).bytes.push(field);
                         }
                         Attribute::Registers(symbol, count) => {
                             let most = &mut cubin.most_function_registers;
@@ -204,12 +215,16 @@ impl Cubin {
 
     /// Makes `image`, which this was read from, say that `kernel` needs a stack of `bytes`.
     pub fn set_stack_bytes(&self, image: &mut [u8], kernel: &str, bytes: u32) {
-        let fields = self.stack_fields.get(kernel).copied().unwrap_or_default();
-        for (field, value) in [(fields.bytes, bytes), (fields.unbounded, 0)] {
-            if let Some(offset) = field {
+        let fields = self.stack_fields.get(kernel).cloned().unwrap_or_default();
+        for (offsets, value) in [(fields.bytes, bytes), (fields.unbounded, 0)] {
+            for offset in offsets {
                 image[offset..][..size_of::<u32>()].copy_from_slice(&value.to_le_bytes());
             }
         }
+    }
+
+    fn fields_of(&mut self, kernel: &str) -> &mut StackFields {
+        self.stack_fields.entry(kernel.into()).or_default()
     }
 
     /// Changes the resources of `name`, if that is a kernel.
