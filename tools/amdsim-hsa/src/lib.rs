@@ -17,3 +17,6 @@ mod settings;
 mod signal;
 mod status;
 mod worker;
+
+#[global_allocator]
+static ALLOCATOR: ptxsim_common::allocator::Unreported = ptxsim_common::allocator::Unreported;

@@ -21,15 +21,14 @@ const EARLY_STOPS: [&str; 10] = [
     "--offload-device-only",
     "-###",
 ];
-/// Options whose next word is their value, beside `-o`, `-l`, `-L` and the `-X` family.
-const WITH_VALUE: [&str; 20] = [
+/// Options whose next word is their value, beside `-o`, `-l`, `-L`, `-MF` and the `-X` family.
+const WITH_VALUE: [&str; 19] = [
     "-x",
     "-D",
     "-U",
     "-I",
     "-J",
     "-module-dir",
-    "-MF",
     "-MT",
     "-MQ",
     "-MJ",
@@ -62,6 +61,10 @@ pub struct Arguments {
     pub output: Option<PathBuf>,
     /// Every other option, without its value.
     pub options: Vec<String>,
+    /// What follows `-MF`.
+    dependency_file: Option<PathBuf>,
+    /// All of the command line, with its response files read.
+    words: Vec<OsString>,
 }
 
 /// A library given with `-l`.
@@ -88,6 +91,7 @@ impl Arguments {
             ptxas: (words.windows(2).filter(|pair| pair[0] == "-Xcuda-ptxas"))
                 .map(|pair| pair[1].to_string_lossy().into())
                 .collect(),
+            words: words.clone(),
             ..Self::default()
         };
         parsed.take(words);
@@ -112,6 +116,9 @@ impl Arguments {
                 }),
                 (_, [b'-', b'L', folder @ ..]) => self.library_folders.push(value(folder).into()),
                 (_, [b'-', b'o', file @ ..]) => self.output = Some(value(file).into()),
+                (Reader::Clang, [b'-', b'M', b'F', file @ ..]) => {
+                    self.dependency_file = Some(value(file).into())
+                }
                 (_, b"--output") => self.output = Some(value(b"").into()),
                 (_, bytes) if bytes.starts_with(OUTPUT) => {
                     self.output = Some(value(&bytes[OUTPUT.len()..]).into())
@@ -154,6 +161,7 @@ impl Arguments {
     pub fn has_single_use_input(&self) -> bool {
         self.files.iter().any(|file| {
             file == "-"
+                || file.metadata().is_ok_and(|it| !it.is_file())
                 || file
                     .extension()
                     .is_some_and(|end| end == "i" || end == "ii")
@@ -170,10 +178,64 @@ impl Arguments {
         !precompiles && !EARLY_STOPS.iter().any(|stop| self.has(stop))
     }
 
+    /// Whether the step ends after the preprocessor.
+    pub fn only_preprocesses(&self) -> bool {
+        self.has("-E") || self.only_lists_headers()
+    }
+
+    /// Whether rules for `make` are all that the step writes.
+    pub fn only_lists_headers(&self) -> bool {
+        self.has("-M") || self.has("-MM")
+    }
+
+    /// Whether the user says if the step is for the host, the device or both.
+    pub fn chooses_side(&self) -> bool {
+        let options = ["host-only", "device-only", "host-device"];
+        (options.iter()).any(|it| self.has(&format!("--offload-{it}")))
+    }
+
+    /// The files that get rules for `make`, with `-` for standard output.
+    pub fn dependency_files(&self) -> Vec<PathBuf> {
+        let is_by_product = self.has("-MD") || self.has("-MMD");
+        match (&self.dependency_file, &self.output) {
+            _ if !is_by_product && !self.only_lists_headers() => Vec::new(),
+            (Some(file), _) => vec![file.clone()],
+            (None, output) if !is_by_product => vec![output.clone().unwrap_or("-".into())],
+            (None, Some(output)) => vec![output.with_extension("d")],
+            (None, None) => (self.files.iter())
+                .filter_map(|file| Some(Path::new(file.file_name()?).with_extension("d")))
+                .filter(|file| file.is_file())
+                .collect(),
+        }
+    }
+
+    /// The command line without `-o`, which clang refuses if it has output for several GPUs.
+    pub fn words_without_output(&self) -> Vec<OsString> {
+        let (mut kept, mut words) = (Vec::new(), self.words.iter());
+        while let Some(word) = words.next() {
+            match word.as_bytes() {
+                b"-o" | b"--output" => drop(words.next()),
+                bytes if bytes.starts_with(b"-o") || bytes.starts_with(OUTPUT) => {}
+                [b'-', b'X', ..] | b"-mllvm" => kept.extend([word].into_iter().chain(words.next())),
+                _ => kept.push(word),
+            }
+        }
+        kept.into_iter().cloned().collect()
+    }
+
     /// Whether clang runs its preprocessor as a step of its own.
     pub fn preprocesses_apart(&self) -> bool {
         let mut names = self.options.iter().map(|it| it.trim_start_matches('-'));
         names.any(|it| it.starts_with("save-temps") || it == "no-integrated-cpp")
+    }
+
+    /// Whether it names a sanitizer that includes LeakSanitizer.
+    pub fn looks_for_leaks(&self) -> bool {
+        let lists = self
+            .options
+            .iter()
+            .filter_map(|it| it.strip_prefix("-fsanitize="));
+        (lists.flat_map(|list| list.split(','))).any(|it| it == "address" || it == "leak")
     }
 
     /// Whether the level is given, or follows from asking for debug information alone.

@@ -1,11 +1,12 @@
 //! `devicertl cc`, `c++`, `fc` and `flags`.
 
 use crate::arguments::Arguments;
-use crate::{libraries, link, messages};
+use crate::{libraries, link, messages, preprocess};
 use anyhow::{Context, Result, bail, ensure};
 use devicertl_toolkit::{
-    Clang, Compiler, DEFAULT_ARCH, Driver, HsaDriver, Language, Runtime, Tools, Vendor, cache,
-    debug_flags, debug_mode_flags, exit_code, output, ptxas_flags,
+    Clang, Compiler, DEFAULT_ARCH, Driver, HsaDriver, Language, Runtime, Tools, UNCACHEABLE_FLAGS,
+    Vendor, cache, debug_flags, debug_mode_flags, exit_code, output, ptx_version_flags,
+    ptxas_flags,
 };
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -50,10 +51,33 @@ pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode> {
     }
     command.args(messages::flags(language));
     command.args(completed(language, given, &arguments)?);
-    match arguments.links() {
-        true => link::run(&mut command, &arguments),
-        false => Ok(exit_code(messages::relay(&mut command, |_| {})?)),
+    let step = preprocess::Step {
+        clang: &clang,
+        language,
+        arguments: &arguments,
+    };
+    if !arguments.links() {
+        return step.run(&mut command).map(exit_code);
     }
+    let code = link::run(&mut command, &arguments)?;
+    if code == ExitCode::SUCCESS {
+        step.complete_dependencies()?;
+    }
+    Ok(code)
+}
+
+/// [`flags`] for a build that runs clang itself.
+pub fn printed_flags(language: Language, given: &[OsString]) -> Result<Vec<OsString>> {
+    let mut flags = flags(language, given)?;
+    if language != Language::Fortran {
+        // At the end of the first bracket, since the CMake package looks for the level at its start.
+        let end = flags
+            .iter()
+            .take_while(|it| *it != "--end-no-unused-arguments");
+        let end = end.count();
+        flags.splice(end..end, UNCACHEABLE_FLAGS.map(OsString::from));
+    }
+    Ok(flags)
 }
 
 /// The whole command line that `cc` would give clang, for any step.
@@ -132,13 +156,17 @@ fn refuse_known_mistakes(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn added_flags(language: Language, arguments: &Arguments) -> Result<Vec<OsString>> {
+/// The flags that go before the user's.
+pub fn added_flags(language: Language, arguments: &Arguments) -> Result<Vec<OsString>> {
     let tools = Tools::find()?;
     let (archs, added) = architectures(arguments)?;
     tools.check_archs(&archs)?;
     let mut runtimes = runtimes(&archs)?.into_iter();
     let first = runtimes.next().context("no architecture is named")?;
-    let compiler = runtimes.fold(Compiler::new(&tools, &first, &added), Compiler::and);
+    let mut compiler = runtimes.fold(Compiler::new(&tools, &first, &added), Compiler::and);
+    if arguments.has("--offload-device-only") {
+        compiler = compiler.device_only();
+    }
     let mut flags = match language {
         Language::Fortran => tools
             .clang
@@ -159,6 +187,14 @@ fn added_flags(language: Language, arguments: &Arguments) -> Result<Vec<OsString
         flags.push("-Wl,-z,nostart-stop-gc".into());
     }
     let mut unsure = Vec::new();
+    if language != Language::Fortran {
+        unsure.extend(ptx_version_flags(&arguments.archs));
+        // clang would preprocess for the device first, which uses up standard input, and discard that.
+        let checks_stream = arguments.has("-fsyntax-only") && arguments.has_single_use_input();
+        if (arguments.only_preprocesses() || checks_stream) && !arguments.chooses_side() {
+            unsure.push("--offload-host-only".into());
+        }
+    }
     if !arguments.ptxas.is_empty() {
         unsure.extend(ptxas_flags(&arguments.ptxas));
         // clang has no use for them itself, since it runs no `ptxas`.
@@ -169,6 +205,11 @@ fn added_flags(language: Language, arguments: &Arguments) -> Result<Vec<OsString
         flags.extend(["-Xlinker".into(), support.into(), "-ldl".into()]);
     } else if arguments.links() && !arguments.has("-r") {
         unsure.extend(import_flags(arguments, &tools)?);
+    }
+    if arguments.links() && arguments.looks_for_leaks() && !arguments.has("-r") {
+        let support = host_object(&tools, include_str!("../assets/leaks.c"))?;
+        flags.extend(["-Xlinker".into(), support.into()]);
+        flags.push("-Wl,--wrap=__tgt_register_lib".into());
     }
     // Inside the bracket, so that a step with no use for them does not warn.
     flags.splice(1..1, unsure);

@@ -4,7 +4,7 @@
 //! embedded sources on first use, with the pinned Rust, and kept in the cache.
 
 use anyhow::Result;
-use devicertl_lower::Toolchain;
+use devicertl_lower::{RUST_VERSION, Toolchain};
 use devicertl_toolkit::{Project, Runtime, Simulator, Vendor, cache, step};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -57,6 +57,12 @@ fn built(
     build: impl FnOnce(&Project, &Path) -> Result<()>,
 ) -> Result<PathBuf> {
     cache::entry(&format!("{name}-{}", env!("SOURCES_KEY")), |folder| {
+        // Behind a firewall, cargo takes minutes to give up.
+        eprintln!(
+            "devicertl: note: building {title}, once. That needs Rust {RUST_VERSION} with rust-src, and \
+             a network for cargo. Without them, use the folder that `devicertl prefix --export` \
+             writes on another machine."
+        );
         // Inside the draft, so that the next attempt clears away an interrupted build.
         let root = folder.join("sources");
         for (name, bytes) in SOURCES {

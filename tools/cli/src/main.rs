@@ -7,6 +7,7 @@ mod libraries;
 mod link;
 mod messages;
 mod prefix;
+mod preprocess;
 mod profile;
 mod rust;
 
@@ -101,7 +102,7 @@ fn perform(task: Task) -> Result<ExitCode> {
             } else {
                 Language::C
             };
-            println!("{}", quote(cc::flags(language, &clang.arguments)?));
+            println!("{}", quote(cc::printed_flags(language, &clang.arguments)?));
         }
         Task::Prefix {
             export: Some(folder),

@@ -2,9 +2,10 @@
 
 use crate::{cc, libraries};
 use anyhow::{Context, Result};
+use devicertl_lower::ptx::architectures;
 use devicertl_toolkit::{
-    Clang, DEFAULT_ARCH, Runtime, Simulator, Tools, Vendor, cache, front_end_flags,
-    link_step_flags, runtime_flags,
+    Clang, DEFAULT_ARCH, DEPENDENCY_FLAGS, Runtime, Simulator, Tools, UNCACHEABLE_FLAGS, Vendor,
+    cache, front_end_flags, link_step_flags, ptx_version_flags, runtime_flags,
 };
 use std::ffi::OsString;
 use std::fs;
@@ -91,6 +92,7 @@ fn build_files(
     let fill = |template: &str| {
         let text = template
             .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
+            .replace("@UNCACHEABLE@", &UNCACHEABLE_FLAGS.join(" "))
             .replace("@ARCH@", arch);
         text.replace("@LLVM_LIBDIR@", &clang.libraries().to_string_lossy())
     };
@@ -98,6 +100,13 @@ fn build_files(
     // pkg-config drops repeated words and moves `-L`, so the flags are in a file that clang reads.
     let mut flags = runtime_flags(Vendor::Nvidia, runtime, cuda);
     flags.extend(front_end_flags(clang.release(), step));
+    flags.extend(DEPENDENCY_FLAGS.map(OsString::from));
+    // The architecture is a variable of the pkg-config file.
+    flags.push("--start-no-unused-arguments".into());
+    flags.extend(ptx_version_flags(&Vec::from_iter(
+        architectures().map(String::from),
+    )));
+    flags.push("--end-no-unused-arguments".into());
     files.push(("lib/pkgconfig/devicertl.cfg", configuration(&flags)));
     flags.extend(link_step_flags(clang, Vendor::Nvidia, step));
     files.push(("lib/pkgconfig/devicertl-link.cfg", configuration(&flags)));

@@ -30,13 +30,18 @@ const ARCHITECTURES: [(&str, u32); 20] = [
     ("sm_121a", 88),
 ];
 
+/// The names of the chips that code can be made for.
+pub fn architectures() -> impl Iterator<Item = &'static str> {
+    ARCHITECTURES.into_iter().map(|(arch, _)| arch)
+}
+
 /// LLVM's feature, such as `+ptx78`, for an old version of PTX that has `arch`.
 pub fn version_feature(arch: &str) -> Result<String> {
     match ARCHITECTURES.iter().find(|(known, _)| *known == arch) {
         Some((_, version)) => Ok(format!("+ptx{version}")),
         None => Err(Error::new(format!(
             "unknown architecture `{arch}`; choose one of {}",
-            ARCHITECTURES.map(|(arch, _)| arch).join(", ")
+            Vec::from_iter(architectures()).join(", ")
         ))),
     }
 }

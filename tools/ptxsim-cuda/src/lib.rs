@@ -19,3 +19,6 @@ mod queue;
 mod recorder;
 mod settings;
 mod work;
+
+#[global_allocator]
+static ALLOCATOR: ptxsim_common::allocator::Unreported = ptxsim_common::allocator::Unreported;

@@ -8,10 +8,11 @@ mod system;
 mod tools;
 
 pub use compile::compiler::{
-    Compiler, DEFAULT_ARCH, Language, OLDEST_SM, PTXAS_ATTRIBUTE, debug_flags, debug_mode_flags,
-    decode_ptxas_flags, front_end_flags, link_step_flags, ptxas_flags, requested_archs,
-    runtime_flags,
+    Compiler, DEFAULT_ARCH, DEPENDENCY_FLAGS, Language, OLDEST_SM, PTXAS_ATTRIBUTE,
+    UNCACHEABLE_FLAGS, debug_flags, debug_mode_flags, decode_ptxas_flags, front_end_flags,
+    link_step_flags, ptx_version_flags, ptxas_flags, requested_archs, runtime_flags,
 };
+pub use compile::dependencies::DeviceDependencies;
 pub use compile::project::Project;
 pub use compile::runtime::{Runtime, RuntimeKind, Vendor};
 pub use inspect::binary::Binary;

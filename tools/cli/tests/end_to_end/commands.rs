@@ -219,19 +219,14 @@ fn doctor_runs_a_kernel_and_gives_the_fix_for_each_missing_tool() {
         "devicertl doctor",
         &["ok     clang", "ok     CUDA", "gave the right sum"],
     );
-    session.refused(
+    let printed = session.refused(
         r#"command=$(command -v devicertl); DEVICERTL_CUDA=$PWD PATH=/nowhere "$command" doctor"#,
         &[
             "clang is not on the path",
-            "sudo apt-get install clang-22",
+            "Load the module",
             "lacks bin/ptxas",
             "2 of the checks",
         ],
     );
-    session.refused(
-        r#"mkdir -p llvm/bin llvm/lib/clang/22; cp /bin/true llvm/bin/clang-22
-           cp -s "$LLVM_BIN/clang++" "$LLVM_BIN/clang-linker-wrapper" "$LLVM_BIN/ld.lld" "$LLVM_BIN/llvm-offload-binary" llvm/bin
-           DEVICERTL_CLANG=llvm/bin/clang-22 devicertl cc -c host.c"#,
-        &["lacks libomptarget.so, libomp.so. On Debian: sudo apt-get install liboffload-22-dev libomp-22-dev"],
-    );
+    assert!(!printed.contains("apt-get"), "{printed}");
 }

@@ -201,7 +201,7 @@ fn a_missing_libomptarget_is_refused() {
 fn another_clang_is_refused() {
     let session = Session::new();
     session.refused(
-        "echo 'echo /opt/llvm/lib/clang/18' >body; { echo '#!/bin/sh'; cat body; } >old; chmod +x old
+        "printf '%s\\n' '#!/bin/sh' 'exec >&2; echo clang version 18.1.8; echo InstalledDir: /opt' >old; chmod +x old
          DEVICERTL_CLANG=./old devicertl cc -c region.c",
         &["serves clang 19 to 23, and not clang 18", "apt-get install clang-22"],
     );

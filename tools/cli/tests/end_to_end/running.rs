@@ -188,3 +188,47 @@ fn late_streams_show_a_missing_wait_for_a_nowait_region() {
         session.run(&format!("{run} waiting"), &["saw 1"]);
     }
 }
+
+#[test]
+fn a_program_with_only_data_directives_runs() {
+    let session = Session::new();
+    compile(
+        &session,
+        &[
+            "int kept = 1;",
+            "#pragma omp target enter data map(to : kept)",
+            "kept = 2;",
+            "#pragma omp target exit data map(from : kept)",
+            r#"printf("kept %d\n", kept);"#,
+        ],
+    );
+    session.run("simulate a.out", &["kept 1\n"]);
+}
+
+#[test]
+fn the_address_sanitizer_reports_the_programs_leaks_and_no_others() {
+    let session = Session::new();
+    let library = session.run(
+        r#"ls "$("$LLVM_BIN/clang" -print-resource-dir)"/lib/* || true"#,
+        &[],
+    );
+    if !library.contains("asan") {
+        devicertl_toolkit::apt::install(&["libclang-rt-22-dev"]).unwrap();
+    }
+    let source = "#include <stdlib.h>
+        void *volatile block;
+        int main(int count, char **words) {
+        #pragma omp target teams distribute parallel for reduction(+ : count)
+          for (int i = 0; i < 64; i++)
+            count += 0;
+          for (int i = 1; i < count; i++)
+            block = malloc(1234), block = 0;
+        }";
+    std::fs::write(session.path("a.c"), source).unwrap();
+    session.run(
+        "devicertl cc -w -fuse-ld=lld -fsanitize=address --offload-arch=sm_90,gfx90a a.c
+         simulate --check a.out; DEVICERTL_ARCH=gfx90a simulate a.out",
+        &["(sm_90)", "(gfx90a)"],
+    );
+    session.refused("simulate a.out 1 2 3", &["Direct leak of", "in main"]);
+}

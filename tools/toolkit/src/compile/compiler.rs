@@ -1,5 +1,6 @@
 //! The recommended compiler flags. Every command, test and benchmark takes them from here.
 
+use super::dependencies::DISCARD_OPTION;
 use crate::{Clang, Release, Runtime, Tools, Vendor};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -18,6 +19,18 @@ const FRONT_END_OPTIONS: [&str; 5] = [
     Compiler::RAW_ATTRIBUTE,
     "-fembed-bitcode=marker",
     "-Rpass-analysis=devicertl",
+];
+
+/// What leaves the dependency file to the host's front end. The packager adds the device's headers.
+pub const DEPENDENCY_FLAGS: [&str; 2] = ["-Xarch_device", DISCARD_OPTION];
+
+/// ccache would find an object of clang's by the host's text alone. It leaves alone a compile that
+/// has flags for each side, and these change nothing else.
+pub const UNCACHEABLE_FLAGS: [&str; 4] = [
+    "-Xarch_host",
+    "-U__DEVICERTL_HOST",
+    "-Xarch_device",
+    "-U__DEVICERTL_DEVICE",
 ];
 
 /// Which driver to run.
@@ -69,6 +82,7 @@ pub struct Compiler {
     runtimes: Vec<Runtime>,
     archs: Vec<String>,
     is_plain: bool,
+    is_device_only: bool,
 }
 
 impl Compiler {
@@ -87,6 +101,7 @@ impl Compiler {
             runtimes: vec![runtime.clone()],
             archs: archs.iter().map(|arch| arch.as_ref().to_owned()).collect(),
             is_plain: false,
+            is_device_only: false,
         }
     }
 
@@ -97,6 +112,12 @@ impl Compiler {
             *runtime = runtime.moved_to(runtime.plain_folder(self.tools.clang.release())?);
         }
         Ok(self)
+    }
+
+    /// For a step with `--offload-device-only`, in which the device writes the dependency file.
+    pub fn device_only(mut self) -> Self {
+        self.is_device_only = true;
+        self
     }
 
     /// Adds the other vendor's runtime, for a program with images for both.
@@ -204,12 +225,16 @@ impl Compiler {
                 .iter()
                 .map(|arch| joined("--offload-arch=", arch)),
         );
+        flags.extend(ptx_version_flags(&self.archs));
         for runtime in &self.runtimes {
             let cuda = Some(self.tools.cuda.view());
             flags.extend(runtime_flags(runtime.vendor(), runtime.folder(), cuda));
         }
         if let Some((_, folder)) = self.link_steps().next() {
             flags.extend(front_end_flags(self.tools.clang.release(), folder));
+            if !self.is_device_only {
+                flags.extend(DEPENDENCY_FLAGS.map(OsString::from));
+            }
         }
         flags.extend(more);
         flags.push("--end-no-unused-arguments".into());
@@ -235,6 +260,18 @@ pub fn runtime_flags(vendor: Vendor, folder: &Path, cuda: Option<&Path>) -> Vec<
         }
     }
     flags
+}
+
+/// What those of `archs` need that are newer than the version of PTX which clang chooses.
+pub fn ptx_version_flags(archs: &[String]) -> Vec<OsString> {
+    // clang 22 takes any later CUDA for 12.9.
+    const NEWEST_CHOSEN: &str = "+ptx88";
+    let flags_of = |arch: &String| {
+        let feature = devicertl_lower::ptx::version_feature(arch).ok()?;
+        (*feature > *NEWEST_CHOSEN)
+            .then(|| [joined("-Xarch_", arch), joined("--cuda-feature=", feature)])
+    };
+    archs.iter().filter_map(flags_of).flatten().collect()
 }
 
 fn library_flags(vendor: Vendor, folder: &Path) -> [OsString; 2] {

@@ -99,7 +99,10 @@ impl Runtime {
     /// The library that the link step takes the runtime from.
     pub const FOR_LINK_STEP: &str = "libdevicertl-link.bc";
     /// The name and the text of the header in the link step's folder, which device code starts with.
-    pub const HEADER: (&str, &str) = ("device.h", include_str!("../../assets/device.h"));
+    pub const HEADER: (&str, &str) = (
+        "__devicertl_device.h",
+        include_str!("../../assets/device.h"),
+    );
 
     /// The program that clang runs to link, and for which the step stands in under clang 19.
     pub const WRAPPER: &str = "clang-linker-wrapper";
@@ -110,6 +113,11 @@ impl Runtime {
     /// Among the link step's folders, the one in which it goes by the name of that release's packager.
     pub fn packager_folder(release: Release) -> String {
         format!("packager-{release}")
+    }
+
+    /// Whether `path` is that of the [header](Self::HEADER), in the cache or in an archive.
+    pub(crate) fn is_header(path: &[u8]) -> bool {
+        path.ends_with(Self::HEADER.0.as_bytes())
     }
 
     /// The runtime in `folder`, for plain clang.

@@ -11,6 +11,9 @@ use std::path::{Path, PathBuf};
 /// How the names begin of the C functions that load a library or start a program.
 const LOADERS: [&str; 6] = ["dlopen", "execl", "execv", "posix_spawn", "system", "popen"];
 
+/// How the names begin of the entry points for data directives and device memory.
+const DATA_ROUTINES: [&str; 2] = ["__tgt_target_data_", "omp_target_"];
+
 /// An executable, a shared library or an object file.
 #[derive(Clone, Debug)]
 pub struct Binary {
@@ -36,6 +39,8 @@ pub struct Binary {
     pub needed: Vec<String>,
     /// Whether it can load libraries or start programs that it does not name.
     pub loads_code: bool,
+    /// Whether it has data directives, or calls the routines for device memory.
+    pub moves_data: bool,
 }
 
 impl Binary {
@@ -62,11 +67,11 @@ impl Binary {
             .iter()
             .filter_map(|name| file.section_by_name(name))
             .any(|section| section.size() > 0);
-        let mut imports = file.dynamic_symbols().filter(ObjectSymbol::is_undefined);
-        let loads_code = imports.any(|symbol| {
-            let name = symbol.name().unwrap_or_default();
-            LOADERS.iter().any(|start| name.starts_with(start))
-        });
+        let imports_one_of = |starts: &[&str]| {
+            let imports = file.dynamic_symbols().filter(ObjectSymbol::is_undefined);
+            let mut names = imports.filter_map(|symbol| symbol.name().ok());
+            names.any(|name| starts.iter().any(|start| name.starts_with(start)))
+        };
         Ok(Some(Self {
             path: path.to_owned(),
             images,
@@ -80,7 +85,8 @@ impl Binary {
                 .collect(),
             soname: dynamic_names(&file, elf::DT_SONAME)?.pop(),
             needed: dynamic_names(&file, elf::DT_NEEDED)?,
-            loads_code,
+            loads_code: imports_one_of(&LOADERS),
+            moves_data: imports_one_of(&DATA_ROUTINES),
         }))
     }
 

@@ -1,6 +1,6 @@
 //! The objects and libraries of a link step.
 
-use crate::{Binary, Trailer};
+use crate::{Binary, Trailer, apt};
 use anyhow::Result;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSymbol, ReadCache, ReadCacheRange};
@@ -9,10 +9,11 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+/// Those that the linker searches by itself, beside Debian's.
 const SYSTEM_FOLDERS: [&str; 4] = [
-    "/usr/lib/x86_64-linux-gnu",
     "/usr/lib64",
     "/usr/lib",
+    "/usr/local/lib64",
     "/usr/local/lib",
 ];
 
@@ -43,7 +44,9 @@ impl LinkInputs {
     ) -> Self {
         let setting = std::env::var_os("LIBRARY_PATH").unwrap_or_default();
         let mut folders = folders.to_vec();
-        folders.extend(std::env::split_paths(&setting).chain(SYSTEM_FOLDERS.map(PathBuf::from)));
+        folders.extend(std::env::split_paths(&setting));
+        folders.push(Path::new("/").join(apt::library_folder()));
+        folders.extend(SYSTEM_FOLDERS.map(PathBuf::from));
         let static_choices = Vec::new();
         let mut inputs = Self {
             files,

@@ -167,10 +167,10 @@ impl Program {
         with_images.find(|binary| !binary.images.iter().any(|image| image.runs_on(arch)))
     }
 
-    /// Fails if it has no kernel, and no way to come by one.
-    fn check_kernels_exist(&self) -> Result<()> {
+    /// Fails if it neither has a use for the device nor can load code that has.
+    fn check_device_use(&self) -> Result<()> {
         for binary in &self.binaries {
-            if binary.has_kernels()? {
+            if binary.has_kernels()? || binary.moves_data && !binary.images.is_empty() {
                 return Ok(());
             }
         }
@@ -222,7 +222,7 @@ impl Program {
     pub fn command(&self, mut device: Device) -> Result<Command> {
         self.check_libraries()?;
         self.check_link()?;
-        self.check_kernels_exist()?;
+        self.check_device_use()?;
         if let Device::Simulator(_, simulation) = &mut device {
             let fitting = self
                 .images()

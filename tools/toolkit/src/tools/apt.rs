@@ -1,15 +1,33 @@
 //! Debian packages. Only the checkout's commands install any; `devicertl` just names them.
 
 use crate::{cache, output, step};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use std::process::Command;
 
+/// Where Debian has this processor's libraries, from the root.
+pub(crate) fn library_folder() -> String {
+    format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH)
+}
+
+/// A sentence, after a space, that says how to install `packages`. Empty on a system without apt.
+pub fn advice(packages: &[impl AsRef<str>]) -> String {
+    let list = Vec::from_iter(packages.iter().map(AsRef::as_ref)).join(" ");
+    match which::which("apt-get") {
+        Ok(_) => format!(" With apt: sudo apt-get install {list}"),
+        Err(_) => String::new(),
+    }
+}
+
 /// Installs `packages`, as root or through a `sudo` that needs no password.
 pub fn install(packages: &[impl AsRef<str>]) -> Result<()> {
-    let _lock = cache::lock(&cache::root()?.join(".apt.lock"))?;
     let packages: Vec<_> = packages.iter().map(AsRef::as_ref).collect();
     let list = packages.join(" ");
+    ensure!(
+        which::which("apt-get").is_ok(),
+        "this system has no apt. Install its equivalents of Debian's {list}"
+    );
+    let _lock = cache::lock(&cache::root()?.join(".apt.lock"))?;
     step(&format!("installing {list}"), || {
         output(as_root().arg("update"))?;
         let install = ["install", "--yes", "--no-install-recommends"];

@@ -1,6 +1,6 @@
 //! Finding or downloading the parts of CUDA that clang needs.
 
-use crate::{cache, output, step};
+use crate::{apt, cache, output, step};
 use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -115,13 +115,21 @@ fn download() -> Result<PathBuf> {
         pip.args(["--only-binary=:all:", "--target"])
             .arg(folder)
             .args(WHEELS);
+        // Behind a firewall, pip takes minutes to give up.
+        eprintln!(
+            "devicertl: note: there is no CUDA toolkit, so pip downloads NVIDIA's compiler tools, once. \
+             Without a network, load your CUDA module or set CUDA_HOME. Or run `devicertl doctor` \
+             where there is one, with the same DEVICERTL_CACHE."
+        );
+        output(Command::new("python3").args(["-m", "pip", "--version"])).map_err(|_| {
+            anyhow::anyhow!(
+                "there is no pip for python3.{}",
+                apt::advice(&["python3-pip"])
+            )
+        })?;
         step("downloading NVIDIA's compiler tools", || {
-            output(&mut pip).map(drop)
+            output(pip.arg("--disable-pip-version-check")).map(drop)
         })
-        .context(
-            "there is no CUDA toolkit. Install one and set CUDA_HOME, or install pip \
-             (on Debian: sudo apt-get install python3-pip) and go online once",
-        )
     })?;
     Ok(wheels.join("nvidia/cu13"))
 }

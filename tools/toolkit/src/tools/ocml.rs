@@ -6,8 +6,6 @@ use std::path::PathBuf;
 
 const FILE: &str = "amdgcn/bitcode/ocml.bc";
 const PACKAGE: &str = "rocm-device-libs";
-/// Where that package has the folder `amdgcn`.
-const DEBIAN_FOLDER: &str = "usr/lib/x86_64-linux-gnu";
 
 /// ROCm's folder, whether or not it exists.
 pub(crate) fn rocm() -> PathBuf {
@@ -24,7 +22,7 @@ pub fn find() -> Option<PathBuf> {
     let debian = [Some("/".into()), unpacked].into_iter().flatten();
     let folders = [rocm()]
         .into_iter()
-        .chain(debian.map(|it: PathBuf| it.join(DEBIAN_FOLDER)));
+        .chain(debian.map(|it: PathBuf| it.join(apt::library_folder())));
     folders.map(|it| it.join(FILE)).find(|it| it.exists())
 }
 
@@ -38,7 +36,7 @@ pub fn set_up() -> Result<PathBuf> {
             apt::unpack(PACKAGE, folder)
         })
     })?;
-    let path = Some(folder.join(DEBIAN_FOLDER).join(FILE)).filter(|it| it.exists());
+    let path = Some(folder.join(apt::library_folder()).join(FILE)).filter(|it| it.exists());
     path.with_context(|| format!("Debian's {PACKAGE} has no {FILE}"))
 }
 

@@ -2,11 +2,13 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use devicertl_llvm::Module;
+use devicertl_toolkit::DeviceDependencies;
 
 /// The variables in which clang records its arguments, but for the input, the output and warnings.
 const COMMAND_LINE: &str = "llvm.cmdline";
@@ -62,6 +64,22 @@ pub struct FrontEnd {
     /// What `-save-temps` has left of the preprocessor's own run.
     preprocessed: Option<PathBuf>,
     is_cxx: bool,
+    /// The dependency file that the user has asked for, and the options for its rule.
+    dependencies: Option<(PathBuf, Vec<OsString>)>,
+}
+
+/// The dependency file that `arguments` ask for, with its targets and `-MP`. The last file and the
+/// last target are those that discard the device's rule.
+fn requested_dependencies(arguments: &[OsString]) -> Option<(PathBuf, Vec<OsString>)> {
+    let users = |option: &str| {
+        let mut pairs = Vec::from_iter(arguments.windows(2).filter(|pair| pair[0] == option));
+        pairs.pop();
+        pairs
+    };
+    let file = users("-dependency-file").pop()?[1].clone();
+    let mut options = users("-MT").concat();
+    options.extend(arguments.iter().find(|it| *it == "-MP").cloned());
+    Some((file.into(), options))
 }
 
 impl FrontEnd {
@@ -78,6 +96,7 @@ impl FrontEnd {
             preprocessed: saves_temps
                 .then(|| image.with_extension(if is_cxx { "ii" } else { "i" })),
             is_cxx,
+            dependencies: requested_dependencies(&arguments),
         };
         // The last of the runs that `-save-temps` makes has only read IR, and names no host code.
         if saves_temps && front_end.host_ir().is_none() {
@@ -111,7 +130,11 @@ impl FrontEnd {
 
     /// The folder of clang's programs.
     pub fn programs(&self) -> Option<PathBuf> {
-        Some(self.value_of("-resource-dir")?.join("../../../bin"))
+        // The driver has started this process. Distributions move its resources in many ways.
+        let driver = std::fs::read_link(format!("/proc/{}/exe", parent_id()));
+        let driver = driver.ok().map(|it| it.with_file_name(""));
+        (driver.filter(|folder| folder.join("clang").exists()))
+            .or_else(|| Some(self.value_of("-resource-dir")?.join("../../../bin")))
     }
 
     /// The file with the host's IR for the same source.
@@ -127,21 +150,40 @@ impl FrontEnd {
         let output = command.output().context("cannot run clang's front end")?;
         anyhow::ensure!(
             output.status.success(),
-            "clang must compile this file again to avoid one of its defects, and fails to:\n{}",
+            "clang must read this file once more for the GPU, and fails to:\n{}",
             String::from_utf8_lossy(&output.stderr).trim_end()
         );
         Ok(output.stdout)
     }
 
+    /// Adds the headers that it has read to the host's dependency file, if there is one.
+    pub fn complete_dependencies(&self) -> Result<()> {
+        let Some((file, options)) = self.dependencies.as_ref().filter(|_| self.source.is_file())
+        else {
+            return Ok(());
+        };
+        let mut more = Vec::from_iter(options.iter().map(OsString::as_os_str));
+        more.extend(["-Eonly", "-dependency-file", "-", self.language()].map(OsStr::new));
+        more.push(self.source.as_os_str());
+        let device = DeviceDependencies {
+            rules: &self.run(&self.arguments, &more)?,
+            has_phony_targets: options.last().is_some_and(|it| it == "-MP"),
+        };
+        device.add_to(file)
+    }
+
+    fn language(&self) -> &'static str {
+        if self.is_cxx { "-xc++" } else { "-xc" }
+    }
+
     /// The source as the device's compile sees it, with these `options` besides.
     pub fn preprocess(&self, options: &[&str]) -> Result<Vec<u8>> {
-        let language = if self.is_cxx { "-xc++" } else { "-xc" };
         let mut more = Vec::from_iter(options.iter().map(OsStr::new));
         let (arguments, source) = match &self.preprocessed {
             Some(path) => (without(&self.arguments, &INCLUDES), path),
             None => (self.arguments.clone(), &self.source),
         };
-        more.extend(["-E".as_ref(), language.as_ref(), source.as_os_str()]);
+        more.extend(["-E".as_ref(), self.language().as_ref(), source.as_os_str()]);
         self.run(&arguments, &more)
     }
 

@@ -90,6 +90,7 @@ fn repair(image: &Path, output: &Path, release: Release) -> Result<Option<(Front
     let Some(front_end) = FrontEnd::recorded_in(&module, image) else {
         return Ok(None);
     };
+    front_end.complete_dependencies()?;
     // The analyses know a region by clang 22's name. An earlier release's module is never written back.
     if let Some(fork) = module.function(super::clang_21::PARALLEL) {
         fork.set_name(clang::PARALLEL);
