@@ -56,6 +56,7 @@ extern "C" fn hsa_executable_load_agent_code_object(
 ) -> Status {
     match RUNTIME.simulator.load(&reader.0) {
         Ok(code) => {
+            ptxsim_common::bodies::learn(ptxsim_records::LoopBodies::in_image(&*reader.0));
             lock(&executable.0).push(code);
             Status::SUCCESS
         }

@@ -2,6 +2,7 @@
 
 use crate::libraries;
 use anyhow::{Context, Result, ensure};
+use devicertl_toolkit::records::LoopBodies;
 use devicertl_toolkit::{
     Clang, Compiler, Cuda, Device, Driver, HsaDriver, ImageKind, Language, OLDEST_SM, Program,
     RunOptions, Runtime, Tools, Vendor, output,
@@ -156,10 +157,15 @@ pub fn examine(path: &Path) -> Result<()> {
                 "  {:<14}{:>9}{:>14}  kernel",
                 "mode", "registers", "shared bytes"
             );
+            let bodies = LoopBodies::in_image(&*image.bytes);
             for kernel in image.kernels(&Tools::find()?)? {
+                let name = bodies
+                    .0
+                    .get(&kernel.name)
+                    .map_or(kernel.name, ToString::to_string);
                 println!(
                     "  {:<14}{:>9}{:>14}  {}",
-                    kernel.mode, kernel.registers, kernel.shared_bytes, kernel.name
+                    kernel.mode, kernel.registers, kernel.shared_bytes, name
                 );
             }
         }

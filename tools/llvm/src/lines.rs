@@ -28,7 +28,10 @@ fn with_callers(innermost: LLVMMetadataRef) -> impl Iterator<Item = LLVMMetadata
 }
 
 fn file_of(place: LLVMMetadataRef) -> PathBuf {
-    let scope = llvm!(debuginfo::LLVMDILocationGetScope(place));
+    file_of_scope(llvm!(debuginfo::LLVMDILocationGetScope(place)))
+}
+
+fn file_of_scope(scope: LLVMMetadataRef) -> PathBuf {
     let file = llvm!(debuginfo::LLVMDIScopeGetFile(scope));
     if file.is_null() {
         return PathBuf::new();
@@ -51,6 +54,13 @@ impl Function<'_> {
     fn subprogram(self) -> Option<LLVMMetadataRef> {
         let subprogram = llvm!(debuginfo::LLVMGetSubprogram(self.raw));
         (!subprogram.is_null()).then_some(subprogram)
+    }
+
+    /// The file and the line of its definition.
+    pub fn source_line(self) -> Option<(PathBuf, u32)> {
+        let scope = self.subprogram()?;
+        let line = llvm!(debuginfo::LLVMDISubprogramGetLine(scope));
+        Some((file_of_scope(scope), line))
     }
 
     /// Gives code that was inlined from a library the line of its call in a file that `is_own`.

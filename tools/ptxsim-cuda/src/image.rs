@@ -6,6 +6,7 @@ use std::ops::Range;
 use object::ReadRef;
 use object::elf::ELFMAG;
 use ptxsim_cubin::Cubin;
+use ptxsim_records::LoopBodies;
 
 const FATBIN_MAGIC: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
 const NO_PTX: &str = "the program's device image holds no PTX, so it cannot be simulated. \
@@ -49,6 +50,7 @@ impl Image {
 
     fn from_cubin<'a>(data: impl ReadRef<'a>) -> Result<Self, String> {
         let mut cubin = Cubin::parse(data).map_err(|error| error.to_string())?;
+        ptxsim_common::bodies::learn(LoopBodies::in_image(data));
         match std::mem::take(&mut cubin.units) {
             units if units.is_empty() => Err(NO_PTX.into()),
             units => Ok(Self {

@@ -3,11 +3,13 @@
 //! A run may have many processes, and any of them may end at any time. So each file here takes
 //! several writers, and is complete after every launch.
 
+mod bodies;
 mod journal;
 mod profile;
 mod residency;
 mod stats;
 
+pub use bodies::{LoopBodies, LoopBody};
 pub use journal::{Event, Journal};
 pub use profile::{Copies, Counts, KernelProfile, Place, Profile, ProfileWriter, Shape};
 pub use residency::Residency;

@@ -28,7 +28,8 @@ pub fn stop(message: impl Display) -> ! {
 /// Prints `message` on standard error, and notes the fault in the journal.
 pub fn announce(message: impl Display) {
     flush_host_output();
-    eprintln!("{}", message.to_string().trim_end());
+    let text = message.to_string();
+    eprintln!("{}", crate::bodies::known().substitute(text.trim_end()));
     note(Event::Fault(std::process::id()));
 }
 

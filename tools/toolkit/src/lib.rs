@@ -20,7 +20,7 @@ pub use inspect::image::{Image, ImageKind, compute_capability};
 pub use inspect::kernel::{Kernel, Mode};
 pub use inspect::lending::Trailer;
 pub use inspect::link_inputs::{Definition, LinkInputs};
-pub use inspect::symbols::{demangle, target_region};
+pub use inspect::symbols::{demangle, qualified_name, target_region, target_region_symbol};
 pub use ptxsim_cubin as cubin;
 pub use ptxsim_records as records;
 pub use ptxsim_records::Residency;

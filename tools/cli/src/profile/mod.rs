@@ -9,7 +9,7 @@ mod summary;
 mod text;
 
 use anyhow::{Context, Result, ensure};
-use devicertl_toolkit::records::Profile;
+use devicertl_toolkit::records::{LoopBodies, Profile};
 use devicertl_toolkit::{DeviceKind, Ending, RunOptions};
 use std::ffi::OsString;
 use std::io::Write;
@@ -61,7 +61,8 @@ pub fn run(mut options: Options) -> Result<Ending> {
     };
     let ending = device.run(&mut command)?;
 
-    let summary = Summary::of(Profile::read(folder.path())?);
+    let mut summary = Summary::of(Profile::read(folder.path())?);
+    names::name_after_bodies(&mut summary, &LoopBodies::load(folder.path())?);
     let report = match options.json {
         true => serde_json::to_string_pretty(&summary)? + "\n",
         false => text::render(&summary, options.kernels, options.lines)?,

@@ -1,5 +1,7 @@
 //! From the symbols of the PTX to the names in the user's source.
 
+use super::summary::Summary;
+use devicertl_toolkit::records::LoopBodies;
 use devicertl_toolkit::{demangle, target_region};
 
 /// How the names of a device runtime's functions begin: ours, and LLVM's.
@@ -18,6 +20,15 @@ pub fn kernel(symbol: &str) -> (String, Option<u32>) {
     match target_region(symbol) {
         Some((function, line)) => (function, Some(line)),
         None => (demangle(symbol), None),
+    }
+}
+
+/// Gives the kernels of a library such as RAJA the name and the place of the user's code that they run.
+pub fn name_after_bodies(summary: &mut Summary, bodies: &LoopBodies) {
+    for kernel in &mut summary.kernels {
+        if let Some(body) = bodies.0.get(&kernel.symbol).cloned() {
+            (kernel.name, kernel.file, kernel.line) = (body.name, Some(body.file), Some(body.line));
+        }
     }
 }
 

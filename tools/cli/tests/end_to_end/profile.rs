@@ -160,3 +160,28 @@ fn a_copy_goes_by_words_and_a_mathematical_function_is_computed_once_on_its_call
         "{profile:#}"
     );
 }
+
+#[test]
+fn reports_name_the_body_that_a_librarys_kernel_runs() {
+    let session = Session::new();
+    let bodies = [
+        "lambda in fill<int>(int*) at bodies.cpp:10",
+        "Scale::operator() at bodies.cpp:6",
+        "lambda in main at bodies.cpp:18",
+    ];
+    session.run(
+        "devicertl c++ -fuse-ld=lld --offload-arch=sm_90,gfx90a bodies.cpp",
+        &[],
+    );
+    for command in ["doctor a.out || true", "profile a.out"] {
+        let printed = session.run(&format!("devicertl {command}"), &bodies);
+        assert!(!printed.contains("launch<"), "{printed}");
+    }
+    let kernel = format!(" in kernel `{}`", bodies[2]);
+    for script in [
+        "simulate --check sh -c './a.out race'",
+        "DEVICERTL_ARCH=gfx90a simulate a.out out of bounds",
+    ] {
+        session.refused(script, &[&kernel]);
+    }
+}

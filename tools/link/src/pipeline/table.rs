@@ -107,6 +107,7 @@ pub const PASSES: &[Pass] = &[
     pass("many-captures", Repair, Functions(BOTH, repair::many_captures::run), "Lets a region capture any number of variables"),
 
     // What must be decided over the whole program, once unused code is gone.
+    pass("loop-bodies", Required, Program(program::loop_bodies::run), "Records the lambda that a library's kernel runs, for reports"),
     pass("internalize", Required, Program(program::internalize::run), "Makes definitions final, and drops unused ones"),
     pass("host-vtables", Repair, Program(repair::host_vtables::run), "Aborts at a virtual table that the host constructed"),
     pass("kernel-facts", Optimization, Program(program::kernel_facts::run), "Tells each kernel what a call through a pointer can do"),

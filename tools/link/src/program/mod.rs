@@ -2,4 +2,5 @@
 
 pub mod internalize;
 pub mod kernel_facts;
+pub mod loop_bodies;
 pub mod split;

@@ -21,15 +21,27 @@ pub fn demangle(symbol: &str) -> String {
     }
 }
 
+/// The name of a C++ function, starting with its outermost scope and not with its result's type.
+pub fn qualified_name(symbol: &str) -> Option<String> {
+    let options = cpp_demangle::DemangleOptions::new().no_return_type();
+    let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
+    parsed.demangle_with_options(&options).ok()
+}
+
 /// The enclosing function and the line of the target region that `symbol` is, or is a part of.
 ///
 /// clang names one `__omp_offloading_DEVICE_FILE_FUNCTION_lLINE`, and its parts by adding to that.
 pub fn target_region(symbol: &str) -> Option<(String, u32)> {
+    target_region_symbol(symbol).map(|(function, line)| (demangle(function), line))
+}
+
+/// The same, with the function's own symbol.
+pub fn target_region_symbol(symbol: &str) -> Option<(&str, u32)> {
     let rest = symbol.strip_prefix(Kernel::PREFIX)?;
     let rest = rest.splitn(3, '_').nth(2)?;
     rest.rmatch_indices("_l").find_map(|(at, marker)| {
         let line = rest[at + marker.len()..].split(['_', '.', '$']).next()?;
-        Some((demangle(&rest[..at]), line.parse().ok()?))
+        Some((&rest[..at], line.parse().ok()?))
     })
 }
 
