@@ -32,6 +32,16 @@ fn the_first_openmp_program() {
 }
 
 #[test]
+fn the_program_of_the_readme() {
+    let session = Session::new();
+    copy_listings(&session, "../README.md");
+    session.run(
+        "devicertl cc pi.c -o pi; devicertl run ./pi",
+        &["pi = 3.14159265\n"],
+    );
+}
+
+#[test]
 fn the_first_fortran_program() {
     devicertl_toolkit::Tools::set_up_with_flang().unwrap();
     let session = Session::new();
