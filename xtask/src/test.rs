@@ -52,7 +52,11 @@ pub fn run(options: &Options) -> Result<()> {
         "no check has such a name; --list prints the names"
     );
     if !options.list {
-        Tools::set_up()?;
+        let tools = Tools::set_up()?;
+        // Their package may upgrade the C library, which must not happen while checks run.
+        if trials.iter().any(|trial| trial.name() == "cargo/test") {
+            tools.set_up_sanitizers()?;
+        }
     }
     let arguments = Arguments {
         list: options.list,

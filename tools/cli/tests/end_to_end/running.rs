@@ -208,13 +208,8 @@ fn a_program_with_only_data_directives_runs() {
 #[test]
 fn the_address_sanitizer_reports_the_programs_leaks_and_no_others() {
     let session = Session::new();
-    let library = session.run(
-        r#"ls "$("$LLVM_BIN/clang" -print-resource-dir)"/lib/* || true"#,
-        &[],
-    );
-    if !library.contains("asan") {
-        devicertl_toolkit::apt::install(&["libclang-rt-22-dev"]).unwrap();
-    }
+    let tools = devicertl_toolkit::Tools::find().unwrap();
+    tools.set_up_sanitizers().unwrap();
     let source = "#include <stdlib.h>
         void *volatile block;
         int main(int count, char **words) {

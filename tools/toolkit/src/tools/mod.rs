@@ -6,7 +6,7 @@ pub mod cuda;
 pub mod ocml;
 pub mod release;
 
-use crate::{Clang, Cuda, OLDEST_SM, Release, compute_capability};
+use crate::{Clang, Cuda, OLDEST_SM, Release, compute_capability, output};
 use anyhow::{Result, anyhow, ensure};
 use std::path::Path;
 use std::process::Command;
@@ -47,6 +47,16 @@ impl Tools {
             apt::install(&[format!("flang-{}", Release::default())])?;
         }
         tools.clang.check_flang().map(|()| tools)
+    }
+
+    /// Installs the runtime of clang's sanitizers, unless it is there.
+    pub fn set_up_sanitizers(&self) -> Result<()> {
+        let mut probe = self.llvm("clang");
+        probe.args(["-fsanitize=address", "-shared-libsan", "-shared", "-xc"]);
+        match output(probe.args(["/dev/null", "-o", "/dev/null"])) {
+            Ok(_) => Ok(()),
+            Err(_) => apt::install(&[format!("libclang-rt-{}-dev", self.clang.release())]),
+        }
     }
 
     /// Fails, before anything is built, if these tools cannot make a program that runs on `archs`.
