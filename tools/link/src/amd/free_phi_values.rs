@@ -20,6 +20,7 @@ use anyhow::Result;
 use devicertl_llvm::{Attribute, Block, Builder, Instruction, Opcode, Predicate, Value};
 use rustc_hash::FxHashMap;
 
+use crate::analysis::strided_loops::lies_on_cycle;
 use crate::ir::code::Code;
 
 const NO_WAVE_SIZE: u32 = 48;
@@ -61,7 +62,11 @@ fn is_latch<'m>(block: Block<'m>, header: Block<'m>) -> bool {
 }
 
 fn cover_at<'m>(code: &'m Code<'_, '_>, value: Value<'m>, block: Block<'m>) -> Value<'m> {
-    let builder = Builder::before(block.terminator());
+    // The cover works anywhere between the value and the edge, so that of a thread's number, or of
+    // another intrinsic's result, need not be in a loop.
+    let own = value.as_call().map(|call| call.block());
+    let earlier = own.filter(|&own| lies_on_cycle(block) && !lies_on_cycle(own));
+    let builder = Builder::before(earlier.unwrap_or(block).terminator());
     let size = builder.call(code.intrinsic("llvm.amdgcn.wavefrontsize", &[]), &[]);
     // This keeps a call in each block, where the `select` then folds away with it.
     size.add(Attribute::Flag("convergent"));

@@ -4,6 +4,7 @@
 pub mod barrier_loads;
 pub mod dynamic_allocas;
 pub mod free_phi_values;
+pub mod launch_sizes;
 pub mod lds_kernel_id;
 pub mod lock_turns;
 pub mod private_arguments;

@@ -144,6 +144,7 @@ pub const PASSES: &[Pass] = &[
     pass("one-frame", Optimization, Unit(tune::one_frame::run), "Joins hundreds of locals, which would keep `ptxas` busy"),
     pass("bulk-operations", Repair, Unit(unit::bulk::run), "Writes long copies and fills as loops over words"),
     pass("line-marks", Required, Unit(unit::line_marks::run), "Marks the runtime's instructions in the line tables"),
+    pass("launch-sizes", Optimization, Image(amd::launch_sizes::run), "Reads the sizes of the launch outside loops").on_amd(),
 
     // Defects of the back end for AMD. An optimizer would undo these, so they come last.
     pass("release-waits", Repair, Image(amd::release_waits::run), "Makes a release wait for the write-back of the cache").on_amd(),
