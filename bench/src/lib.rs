@@ -6,6 +6,7 @@ mod amd;
 mod build_times;
 mod chart;
 mod counting;
+mod estimate;
 mod figures;
 mod gate;
 mod kernels;
@@ -79,6 +80,9 @@ pub struct Options {
     /// Count the OpenMP kernels on the AMD simulator instead, beside LLVM's runtime
     #[arg(long, group = "task")]
     amd: bool,
+    /// Fit the estimate of time to the recorded times instead. With --record, count those launches anew
+    #[arg(long, group = "task")]
+    estimate: bool,
     /// Show the times that an earlier run wrote instead
     #[arg(long, value_name = "FILE", group = "task")]
     times: Option<PathBuf>,
@@ -130,6 +134,20 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     }
     let simulator = project.simulator()?;
     let counter = Counter { builder, simulator };
+    if options.estimate {
+        let (times, path) = (
+            Grid::read(&root.join(RECORDED_TIMES))?,
+            root.join(estimate::DEMANDS),
+        );
+        if options.record {
+            estimate::count(&counter, &all, &times, options.jobs)?.write(&path)?;
+        }
+        return publish(
+            root,
+            estimate::tables(&Grid::read(&path)?, &times),
+            options.record,
+        );
+    }
     if options.simulator {
         let typical = kernels::select(&all, &simulator::TYPICAL.map(String::from))?;
         let kernels = if options.filters.is_empty() {

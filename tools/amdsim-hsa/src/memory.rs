@@ -93,6 +93,9 @@ extern "C" fn hsa_amd_memory_pool_allocate(
         DEVICE_POOL => Pool::Device,
         _ => return Status::INVALID_ALLOCATION,
     };
+    if pool == Pool::Device {
+        lock(&RUNTIME.recorder).allocation();
+    }
     match memory().allocate(bytes, pool) {
         Some(address) => answer.give(address),
         None => Status::OUT_OF_RESOURCES,

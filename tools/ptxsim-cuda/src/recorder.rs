@@ -4,7 +4,7 @@ use std::io;
 
 use ptxsim::{Counts, Launch, Place, Stats};
 use ptxsim_cubin::Occupancy;
-use ptxsim_records::{Copies, Event, KernelProfile, LaunchStats, ProfileWriter, Shape, StatsFile};
+use ptxsim_records::{Costs, Demand, Event, LaunchStats, Shape};
 
 use crate::driver::Ordinal;
 use crate::fault::{note, stop};
@@ -13,20 +13,8 @@ use crate::settings::Settings;
 
 pub struct Recorder {
     sm: u32,
-    stats: Option<StatsFile>,
-    profile: Option<ProfileWriter>,
-    /// For each device.
-    neighbours: Vec<Neighbours>,
+    files: ptxsim_records::Recorder,
     has_launched: bool,
-}
-
-/// The driver is not told which kernel a copy is for, so the nearest launch stands for it.
-#[derive(Clone, Default)]
-struct Neighbours {
-    /// Bytes that have come to the device since the last launch, and go to the next.
-    incoming: u64,
-    /// The last kernel, to which copies from the device go.
-    last_kernel: Option<String>,
 }
 
 /// A launch that has run to its end.
@@ -40,15 +28,12 @@ pub struct Finished<'a> {
 
 impl Recorder {
     pub fn new(settings: &Settings) -> Result<Self, String> {
-        let stats = settings.stats.as_ref().map(|path| {
-            StatsFile::open(path)
-                .map_err(|error| format!("cannot write {}: {error}", path.display()))
-        });
+        let stats = settings.stats.as_deref();
+        let files = ptxsim_records::Recorder::open(stats, settings.profile.as_deref());
+        let path = stats.unwrap_or("the statistics".as_ref()).display();
         Ok(Self {
             sm: settings.options.sm,
-            stats: stats.transpose()?,
-            profile: settings.profile.clone().map(ProfileWriter::new),
-            neighbours: vec![Neighbours::default(); settings.visible.len()],
+            files: files.map_err(|error| format!("cannot write {path}: {error}"))?,
             has_launched: false,
         })
     }
@@ -60,61 +45,31 @@ impl Recorder {
     }
 
     pub fn launch_ends(&mut self, finished: Finished<'_>) {
-        if let Some(file) = &self.stats {
-            or_stop("the statistics", file.record(&finished.launch_stats()));
-        }
-        if let Some(profile) = &mut self.profile {
-            let name = finished.function.kernel.name().to_owned();
-            let neighbours = &mut self.neighbours[finished.function.gpu];
-            neighbours.last_kernel = Some(name.clone());
-            let more = KernelProfile {
-                name,
-                launches: 1,
-                shape: finished.shape(self.sm),
-                longest_launch: finished.stats.warp_instructions,
-                copies: Copies {
-                    bytes_to_device: std::mem::take(&mut neighbours.incoming),
-                    bytes_from_device: 0,
-                },
-                places: finished.places,
-            };
-            or_stop("the profile", profile.add_to_kernel(more));
-        }
+        let (stats, shape) = (finished.launch_stats(), finished.shape(self.sm));
+        or_stop(
+            self.files
+                .launch(stats.device, stats, shape, finished.places),
+        );
+    }
+
+    pub fn allocation(&mut self, gpu: Ordinal) {
+        or_stop(self.files.allocation(gpu as u32));
     }
 
     pub fn copy_to(&mut self, gpu: Ordinal, bytes: usize) {
-        if let Some(profile) = &mut self.profile {
-            let copies = Copies {
-                bytes_to_device: bytes as u64,
-                bytes_from_device: 0,
-            };
-            self.neighbours[gpu].incoming += copies.bytes_to_device;
-            or_stop("the profile", profile.add_copies(copies));
-        }
+        or_stop(self.files.copy_in(gpu as u32, bytes as u64));
     }
 
     pub fn copy_from(&mut self, gpu: Ordinal, bytes: usize) {
-        if let Some(profile) = &mut self.profile {
-            let copies = Copies {
-                bytes_to_device: 0,
-                bytes_from_device: bytes as u64,
-            };
-            or_stop("the profile", profile.add_copies(copies));
-            if let Some(name) = self.neighbours[gpu].last_kernel.clone() {
-                let more = KernelProfile {
-                    name,
-                    copies,
-                    ..KernelProfile::default()
-                };
-                or_stop("the profile", profile.add_to_kernel(more));
-            }
-        }
+        or_stop(self.files.copy_out(gpu as u32, bytes as u64));
     }
 }
 
-fn or_stop(what: &str, written: io::Result<()>) {
+fn or_stop(written: io::Result<()>) {
     if let Err(error) = written {
-        stop(format_args!("ptxsim: cannot write {what}: {error}"));
+        stop(format_args!(
+            "ptxsim: cannot write the statistics or the profile: {error}"
+        ));
     }
 }
 
@@ -136,6 +91,13 @@ impl Finished<'_> {
         }
     }
 
+    fn demand(&self) -> Demand {
+        Demand {
+            blocks_per_sm: self.occupancy.blocks.into(),
+            ..self.stats.demand
+        }
+    }
+
     fn launch_stats(&self) -> LaunchStats {
         LaunchStats {
             kernel: self.function.kernel.name().into(),
@@ -147,6 +109,7 @@ impl Finished<'_> {
             thread_instructions: self.stats.thread_instructions,
             barriers: self.stats.barriers,
             atomics: self.stats.atomics,
+            global_atomics: self.stats.global_atomics,
             fences: self.stats.fences,
             heap_calls: self.stats.heap_calls,
             global_sectors: self.stats.global_sectors,
@@ -154,6 +117,9 @@ impl Finished<'_> {
             shared_bytes: self.shared_bytes(),
             stack_bytes: self.stack_bytes(),
             blocks_per_sm: self.occupancy.blocks,
+            estimated_microseconds: Some(Costs::H200.estimate(&self.demand()).microseconds),
+            demand: Some(self.demand()),
+            ..LaunchStats::default()
         }
     }
 
@@ -173,6 +139,7 @@ impl Finished<'_> {
             blocks_per_sm: self.occupancy.blocks,
             warps_per_sm: self.occupancy.warps,
             occupancy_limit: self.occupancy.limit.to_string(),
+            bound: Some(Costs::H200.estimate(&self.demand()).bound),
         }
     }
 }

@@ -28,7 +28,7 @@ pub struct Options {
 /// How much a launch counts. Each level includes those before it, and takes longer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Counting {
-    /// The [`Stats`] but for [`global_sectors`](Stats::global_sectors).
+    /// The [`Stats`] but for those that need the addresses of accesses.
     Instructions,
     /// All [`Stats`].
     Sectors,
@@ -92,6 +92,10 @@ pub struct Stats {
     pub heap_calls: u64,
     /// The 32-byte sectors of global memory that each access by the lanes of a warp touches.
     pub global_sectors: u64,
+    /// The atomics that update global memory.
+    pub global_atomics: u64,
+    /// What the estimate of its time goes by, but for the occupancy, which only the machine code shows.
+    pub demand: ptxsim_records::Demand,
     /// The most stack that a thread used.
     pub stack_bytes: u64,
     /// How far the device's clocks advanced. This is no estimate of time on hardware.

@@ -4,14 +4,18 @@
 //! several writers, and is complete after every launch.
 
 mod bodies;
+mod estimate;
 mod journal;
 mod profile;
+mod recorder;
 mod residency;
 mod stats;
 
 pub use bodies::{LoopBodies, LoopBody};
+pub use estimate::{Bound, Costs, Demand, Estimate, Work};
 pub use journal::{Event, Journal};
-pub use profile::{Copies, Counts, KernelProfile, Place, Profile, ProfileWriter, Shape};
+pub use profile::{Copies, Counts, KernelProfile, Place, Profile, Shape};
+pub use recorder::Recorder;
 pub use residency::Residency;
 pub use stats::{LaunchStats, StatsFile};
 

@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Bound;
+
 /// Defines a struct of counters that add up field by field.
 macro_rules! counters {
     ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident,)* }) => {
@@ -43,6 +45,8 @@ counters! {
         barriers,
         /// Atomic updates, once for each lane.
         atomics,
+        /// Those of global memory.
+        global_atomics,
         /// Calls of `malloc` and `free`, once for each lane.
         heap_calls,
         /// Loads, stores and atomics that reach global memory.
@@ -61,11 +65,17 @@ counters! {
 }
 
 counters! {
-    /// Bytes copied between the host and a device.
+    /// The driver's calls that allocate device memory, or copy between it and the host.
     Copies {
-        /// From the host.
+        /// Allocations.
+        allocations,
+        /// Copies from the host.
+        copies_in,
+        /// Copies to the host.
+        copies_out,
+        /// The bytes from the host.
         bytes_to_device,
-        /// To the host.
+        /// The bytes to the host.
         bytes_from_device,
     }
 }
@@ -117,10 +127,12 @@ pub struct Shape {
     pub warps_per_sm: u32,
     /// What keeps out another block.
     pub occupancy_limit: String,
+    /// What takes most of its estimated time. `None` on an AMD chip.
+    pub bound: Option<Bound>,
 }
 
 /// One kernel, over all its launches.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KernelProfile {
     /// Its name in the PTX.
     pub name: String,
@@ -130,6 +142,8 @@ pub struct KernelProfile {
     pub shape: Shape,
     /// That launch's warp instructions.
     pub longest_launch: u64,
+    /// The estimate for all launches together on an H200. `None` on an AMD chip.
+    pub estimated_microseconds: Option<f64>,
     /// The copies to the device just before its launches, and from the device just after them.
     pub copies: Copies,
     /// What each place executed, in order of place.
@@ -144,6 +158,8 @@ impl KernelProfile {
             self.longest_launch = other.longest_launch;
         }
         self.launches += other.launches;
+        let estimates = [self.estimated_microseconds, other.estimated_microseconds];
+        self.estimated_microseconds = estimates.into_iter().flatten().reduce(|a, b| a + b);
         self.copies += other.copies;
         let mut places = BTreeMap::<_, Counts>::new();
         for (place, counts) in self.places.drain(..).chain(other.places) {

@@ -8,11 +8,15 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Demand;
+
 const OPENING: &str = "[";
 const CLOSING: &str = "\n]\n";
+/// Blanks after each object, into which its count of copies can grow.
+const ROOM: &str = "            ";
 
 /// One launch. `docs/simulator.md` defines the counts.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the manual defines each field")]
 pub struct LaunchStats {
     pub kernel: String,
@@ -24,6 +28,7 @@ pub struct LaunchStats {
     pub thread_instructions: u64,
     pub barriers: u64,
     pub atomics: u64,
+    pub global_atomics: u64,
     pub fences: u64,
     pub heap_calls: u64,
     pub global_sectors: u64,
@@ -32,7 +37,17 @@ pub struct LaunchStats {
     pub shared_bytes: u32,
     pub stack_bytes: u64,
     pub blocks_per_sm: u32,
+    pub allocations: u64,
+    pub copies_in: u64,
+    pub copies_out: u64,
+    /// `None` on the AMD simulator, as with the demand.
+    pub estimated_microseconds: Option<f64>,
+    pub demand: Option<Demand>,
 }
+
+/// Where a launch's object starts in the file.
+#[derive(Clone, Copy)]
+pub struct Entry(u64);
 
 /// The two locks of the file, each on the byte at its own position.
 #[derive(Clone, Copy)]
@@ -66,14 +81,21 @@ impl StatsFile {
     }
 
     /// Adds `launch` to the end of the array.
-    pub fn record(&self, launch: &LaunchStats) -> io::Result<()> {
+    pub(crate) fn record(&self, launch: &LaunchStats) -> io::Result<Entry> {
         let object = serde_json::to_string(launch)?;
         self.in_turn(|| {
             let end = self.0.metadata()?.len().checked_sub(CLOSING.len() as u64);
             let end = end.ok_or_else(|| io::Error::other("the file was emptied during the run"))?;
             let separator = if end > OPENING.len() as u64 { "," } else { "" };
-            (self.0).write_all_at(format!("{separator}\n  {object}{CLOSING}").as_bytes(), end)
+            let lead = format!("{separator}\n  ");
+            (self.0).write_all_at(format!("{lead}{object}{ROOM}{CLOSING}").as_bytes(), end)?;
+            Ok(Entry(end + lead.len() as u64))
         })
+    }
+
+    /// Writes `launch` over its `entry`. Only its count of copies may have changed, and only grown.
+    pub(crate) fn amend(&self, entry: Entry, launch: &LaunchStats) -> io::Result<()> {
+        self.0.write_all_at(&serde_json::to_vec(launch)?, entry.0)
     }
 
     /// The launches in the file at `path`.
@@ -81,7 +103,7 @@ impl StatsFile {
         Ok(serde_json::from_slice(&std::fs::read(path)?)?)
     }
 
-    fn in_turn(&self, work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    fn in_turn<T>(&self, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         self.set(Lock::Turn, libc::F_OFD_SETLKW, libc::F_WRLCK)?;
         let done = work();
         self.set(Lock::Turn, libc::F_OFD_SETLK, libc::F_UNLCK)?;

@@ -3,6 +3,7 @@
 //! The simulator counts by function and line. `summary` turns that into figures and findings under
 //! the user's own `names`, which are printed as `text` or as JSON.
 
+mod advice;
 mod names;
 mod sources;
 mod summary;

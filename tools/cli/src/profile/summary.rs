@@ -1,5 +1,6 @@
 //! The figures of a profile, and what is worth pointing out in them. This is also the JSON.
 
+use super::advice::Advice;
 use super::names;
 use super::sources::Sources;
 use devicertl_toolkit::cubin::Multiprocessor;
@@ -10,7 +11,8 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-pub const NOTICE: &str = "These are counts from the simulator, not times.";
+pub const NOTICE: &str =
+    "These are counts from the simulator, not times. A time is an estimate for an H200.";
 
 /// A line's accesses are scattered from this many times the sectors that they could do with.
 /// Consecutive words that merely start inside a sector stay below it.
@@ -38,6 +40,9 @@ pub struct Kernel {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub launches: u64,
+    /// For all launches together.
+    pub estimated_microseconds: Option<f64>,
+    pub advice: Option<Advice>,
     #[serde(flatten)]
     pub counts: Counts,
     /// `None` if nothing tells the runtime's code from the user's.
@@ -87,7 +92,10 @@ impl Summary {
         };
         let kernels = profile.kernels.into_values();
         let mut kernels: Vec<_> = kernels.map(|kernel| reader.kernel(kernel)).collect();
-        kernels.sort_by_key(|kernel| Reverse(kernel.counts.warp_instructions));
+        kernels.sort_by_key(|kernel| {
+            let nanoseconds = kernel.estimated_microseconds.map(|it| (it * 1000.0) as u64);
+            Reverse((nanoseconds, kernel.counts.warp_instructions))
+        });
         Self {
             notice: NOTICE,
             copies: profile.copies,
@@ -153,6 +161,8 @@ impl Reader {
             file: home.map(|it| it.file.clone()),
             line,
             launches: profile.launches,
+            estimated_microseconds: profile.estimated_microseconds,
+            advice: Advice::of(&shape, &counts),
             counts,
             runtime_instructions: (can_tell && line.is_some()).then_some(runtime_instructions),
             copies: profile.copies,

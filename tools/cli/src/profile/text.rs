@@ -1,8 +1,9 @@
 //! A profile for a terminal: an overview, and a few lines on each of the costliest kernels.
 
+use super::advice::volume;
 use super::summary::{Finding, Kernel, Line, NOTICE, Summary, ratio};
 use anyhow::Result;
-use devicertl_toolkit::records::{Copies, Counts, MULTIPROCESSORS, SECTOR_BYTES};
+use devicertl_toolkit::records::{Bound, Copies, Counts, SECTOR_BYTES};
 use indicatif::{BinaryBytes, HumanCount};
 use std::io::Write;
 use std::path::Path;
@@ -45,12 +46,15 @@ fn overview(out: &mut impl Write, summary: &Summary, shown: &[Kernel]) -> Result
     let total = summary.kernels.iter().map(instructions).sum();
     writeln!(
         out,
-        "\ninstructions\tlaunches\tlanes\tbytes used\toccupancy\tkernel"
+        "\nestimate\tinstructions\tlaunches\tlanes\tbytes used\toccupancy\tkernel"
     )?;
     for kernel in shown {
         writeln!(
             out,
-            "{}\t{}\t{}\t{}\t{}\t{}",
+            "{}\t{}\t{}\t{}\t{}\t{}\t{}",
+            kernel
+                .estimated_microseconds
+                .map_or("-".into(), microseconds),
             percent(instructions(kernel), total),
             HumanCount(kernel.launches),
             lanes(&kernel.counts),
@@ -63,14 +67,13 @@ fn overview(out: &mut impl Write, summary: &Summary, shown: &[Kernel]) -> Result
     if !rest.is_empty() {
         let share = percent(rest.iter().map(instructions).sum(), total);
         let more = plural(rest.len() as u64, "more kernel", "more kernels");
-        writeln!(out, "{share}\t\t\t\t\t{more}; see --kernels")?;
+        writeln!(out, "\t{share}\t\t\t\t\t{more}; see --kernels")?;
     }
     Ok(())
 }
 
 fn describe(out: &mut impl Write, kernel: &Kernel) -> Result<()> {
     let Kernel { counts, shape, .. } = kernel;
-    let volume = |extents: [u32; 3]| extents.into_iter().map(u64::from).product::<u64>();
     let blocks = volume(shape.grid);
     let launches = match kernel.launches {
         1 => "1 launch of".into(),
@@ -89,6 +92,16 @@ fn describe(out: &mut impl Write, kernel: &Kernel) -> Result<()> {
     )?;
     let mut row = |name, text: String| writeln!(out, "  {name}\t{text}");
 
+    if let Some((time, bound)) = kernel.estimated_microseconds.zip(shape.bound) {
+        row(
+            "estimate",
+            format!("{}, bound by {}", microseconds(time), bound_name(bound)),
+        )?;
+    }
+    if let Some([finding, rewrite]) = kernel.advice.map(|it| it.text()) {
+        row("", format!("^ {finding}"))?;
+        row("", format!("  {rewrite}"))?;
+    }
     let runtime = kernel
         .runtime_instructions
         .map_or(String::new(), |runtime| {
@@ -107,7 +120,14 @@ fn describe(out: &mut impl Write, kernel: &Kernel) -> Result<()> {
     )?;
     let waits = [
         plural(counts.barriers, "barrier", "barriers"),
-        plural(counts.atomics, "atomic", "atomics"),
+        match counts.atomics {
+            0 => "0 atomics".into(),
+            all => format!(
+                "{} ({} global)",
+                plural(all, "atomic", "atomics"),
+                HumanCount(counts.global_atomics)
+            ),
+        },
         plural(counts.heap_calls, "heap call", "heap calls"),
     ];
     row("among them", waits.join(", "))?;
@@ -152,13 +172,32 @@ fn describe(out: &mut impl Write, kernel: &Kernel) -> Result<()> {
         "occupancy",
         format!("{}: {resident} on a {unit}{limit}", occupancy(kernel)),
     )?;
-    if blocks < MULTIPROCESSORS.into() {
-        row(
-            "",
-            format!("the grid uses only {blocks} of an H100's {MULTIPROCESSORS} multiprocessors"),
-        )?;
+    let calls = [
+        plural(kernel.copies.allocations, "allocation", "allocations"),
+        plural(kernel.copies.copies_in, "copy in", "copies in"),
+        plural(kernel.copies.copies_out, "copy out", "copies out"),
+    ];
+    row("copies", copies(kernel.copies))?;
+    Ok(row("driver calls", calls.join(", "))?)
+}
+
+fn microseconds(time: f64) -> String {
+    match time < 10.0 {
+        true => format!("{time:.1} µs"),
+        false => format!("{} µs", HumanCount(time.round() as u64)),
     }
-    Ok(row("copies", copies(kernel.copies))?)
+}
+
+fn bound_name(bound: Bound) -> &'static str {
+    match bound {
+        Bound::Launch => "its launch",
+        Bound::Instructions => "instructions",
+        Bound::Cache => "the sectors that its accesses touch",
+        Bound::Memory => "memory bandwidth",
+        Bound::Atomics => "contended atomics",
+        Bound::Latency => "latency",
+        Bound::Heap => "heap calls",
+    }
 }
 
 fn shared_bytes(kernel: &Kernel) -> String {

@@ -185,3 +185,47 @@ fn reports_name_the_body_that_a_librarys_kernel_runs() {
         session.refused(script, &[&kernel]);
     }
 }
+
+const COSTLY: &str = r#"
+enum { N = 16384 };
+static float a[N], sum;
+#define EACH for (int i = 0; i < N; i++)
+void one_thread(void) { _Pragma("omp target") EACH a[i] += i; }
+void one_block(void) { _Pragma("omp target parallel for") EACH for (int k = 0; k < 9; k++) a[i] = a[i] * k + i; }
+void contended_atomics(void) { _Pragma("omp target teams distribute parallel for map(sum)") EACH { _Pragma("omp atomic") sum += a[i]; } }
+void reduced(void) { _Pragma("omp target teams distribute parallel for reduction(+ : sum)") EACH sum += a[i]; }
+int main(void) {
+#pragma omp target data map(a)
+  { one_thread(); one_block(); contended_atomics(); reduced(); reduced(); }
+}"#;
+
+#[test]
+fn a_kernel_that_wastes_the_gpu_gets_advice_and_a_repeated_reduction_allocates_nothing() {
+    let session = Session::new();
+    std::fs::write(session.path("costly.c"), COSTLY).unwrap();
+    session.run("devicertl cc -O2 costly.c", &[]);
+    let profile = json(&session, "--stats s.json a.out");
+    let kernels = profile["kernels"].as_array().unwrap();
+    assert_eq!(kernels[0]["name"], "one_thread");
+    for kernel in kernels {
+        let name = kernel["name"].as_str().filter(|&it| it != "reduced");
+        assert_eq!(kernel["advice"].as_str(), name, "{kernel:#}");
+    }
+    let launches = devicertl_toolkit::records::StatsFile::read(&session.path("s.json")).unwrap();
+    assert_eq!(launches[2].global_atomics, 16384);
+    assert!(launches[3].allocations > 0);
+    // The sum and the launch environment go in. The sum and, at the end, the array come out.
+    let again = &launches[4];
+    assert_eq!(
+        [again.allocations, again.copies_in, again.copies_out],
+        [0, 2, 2]
+    );
+    session.run(
+        "devicertl profile a.out",
+        &[
+            "µs, bound by contended atomics",
+            "the kernel runs on one block",
+            "write `target teams distribute",
+        ],
+    );
+}

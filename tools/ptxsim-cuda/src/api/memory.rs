@@ -31,6 +31,7 @@ extern "C" fn cuMemAlloc_v2(address: Out<'_, u64>, bytes: usize) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAllocAsync(address: Out<'_, u64>, bytes: usize, stream: Handle) -> Status {
     let (mut driver, stream) = Driver::on(stream)?;
+    driver.recorder.allocation(stream.gpu);
     let device = &mut driver.gpus[stream.gpu].device;
     let start = if bytes == 0 {
         Ok(0)

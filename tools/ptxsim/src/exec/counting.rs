@@ -4,9 +4,10 @@ use ptxsim_records::SECTOR_BYTES;
 
 use super::access::uniform;
 use super::step::Run;
+use super::traffic::Direction;
 use crate::address;
 use crate::lanes::{self, Mask, WARP_SIZE};
-use crate::program::{Access, Builtin, Instruction, Op, Pc};
+use crate::program::{Access, Builtin, Instruction, Op, Pc, Update};
 use crate::types::Space;
 use crate::{Counts, Place};
 
@@ -114,9 +115,22 @@ impl Run<'_, '_> {
             _ => 0,
         };
         let (global, shared) = (within(Space::Global), within(Space::Shared));
+        let stack_bytes = u64::from(within(Space::Local).count_ones()) * access.size();
+        self.grid.stats.demand.cache_sectors += stack_bytes.div_ceil(SECTOR_BYTES);
         let mut counts = Counts::default();
         if global != 0 {
             let addresses = Addresses::of(&self.scratch, global);
+            let direction = direction(&self.program.at(self.group.pc).op, access);
+            (self.grid.traffic).add(&addresses.sorted[..addresses.count], direction);
+            match direction {
+                Direction::Read => {
+                    self.warp.work.loads += 1;
+                    self.grid.stats.demand.total.loads += 1;
+                }
+                Direction::Write => {}
+                Direction::Update { .. } => counts.global_atomics = global.count_ones().into(),
+            }
+            self.grid.stats.global_atomics += counts.global_atomics;
             counts.global_accesses = 1;
             counts.global_sectors = addresses.pieces(SECTOR_BYTES).count() as u64;
             counts.global_bytes_used = addresses.pieces(1).count() as u64 * access.size();
@@ -130,6 +144,16 @@ impl Run<'_, '_> {
             }
             *tally.at(self.group.pc) += counts;
         }
+    }
+}
+
+fn direction(op: &Op, access: &Access) -> Direction {
+    match op {
+        Op::Atomic(_, update) => Direction::Update {
+            is_serial: access.element.is_float() || !matches!(**update, Update::Combine { .. }),
+        },
+        Op::Store(..) => Direction::Write,
+        _ => Direction::Read,
     }
 }
 

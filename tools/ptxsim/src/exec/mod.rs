@@ -17,6 +17,7 @@ mod spin;
 mod step;
 mod stuck;
 mod tainting;
+mod traffic;
 mod usage;
 mod warp;
 
@@ -60,6 +61,7 @@ struct Grid<'a> {
     resident_bytes: u64,
     choices: Choices,
     stats: Stats,
+    traffic: traffic::Traffic,
     /// Counts events that could end another thread's wait, or that the host would see.
     progress: u64,
     churn: Churn,
@@ -113,6 +115,7 @@ pub fn run(
     grid.device.memory.return_to_host();
     outcome.map(|()| Stats {
         nanoseconds,
+        demand: grid.demand(),
         ..grid.stats
     })
 }
@@ -160,6 +163,7 @@ impl<'a> Grid<'a> {
             resident_bytes: 0,
             choices: Choices::new(device.options.seed, device.launches),
             stats: Stats::default(),
+            traffic: traffic::Traffic::default(),
             progress: 0,
             churn: Churn::default(),
             courtesies: 0,
@@ -173,6 +177,19 @@ impl<'a> Grid<'a> {
     /// Each instruction takes a nanosecond; `stats.nanoseconds` holds only the waits until the end.
     fn elapsed(&self) -> u64 {
         self.stats.warp_instructions + self.stats.nanoseconds
+    }
+
+    fn demand(&self) -> ptxsim_records::Demand {
+        let mut demand = self.stats.demand;
+        demand.blocks = volume(self.launch.grid);
+        demand.warps_per_block = volume(self.launch.block).div_ceil(WARP_SIZE as u64);
+        demand.total.instructions = self.stats.warp_instructions;
+        demand.cache_sectors += self.stats.global_sectors;
+        demand.memory_sectors = self.traffic.memory_sectors();
+        demand.slice_atomics = self.traffic.slice_atomics();
+        demand.serial_atomics = self.traffic.serial_atomics();
+        demand.heap_calls = self.stats.heap_calls;
+        demand
     }
 
     /// The blocks' linear indices in the order in which they start.

@@ -69,7 +69,7 @@ impl Run<'_, '_> {
                 addresses[lane] = addresses[lane].wrapping_add(lane as u64 * LOCAL_STRIDE)
             });
         }
-        if self.grid.counts_accesses && access.space != Space::Local {
+        if self.grid.counts_accesses {
             self.count_access(access, lanes);
         }
     }

@@ -69,6 +69,9 @@ impl<'r, 'a> Run<'r, 'a> {
                 run.warp.groups.push(std::mem::take(&mut run.group));
             }
         }
+        let (longest, own) = (&mut run.grid.stats.demand.longest_warp, run.warp.work);
+        longest.instructions = longest.instructions.max(own.instructions);
+        longest.loads = longest.loads.max(own.loads);
         Ok(())
     }
 
@@ -109,6 +112,7 @@ impl<'r, 'a> Run<'r, 'a> {
                 break Ok(());
             }
         };
+        self.warp.work.instructions += executed;
         self.grid.stats.warp_instructions += executed;
         self.grid.stats.thread_instructions += executed * width;
         outcome

@@ -82,6 +82,8 @@ pub struct Warp {
     /// All groups but the one that is running.
     pub groups: Vec<Group>,
     pub spin: Spin,
+    /// What it has executed since its block started.
+    pub work: ptxsim_records::Work,
     pub copies: Copies,
     pub register_taint: TaintRows,
     pub local_taint: TaintRows,
@@ -102,6 +104,7 @@ impl Warp {
     }
 
     pub fn start(&mut self, grid: &mut Grid<'_>, seed: u64) {
+        self.work = Default::default();
         let kernel = grid.kernel.function();
         let threads = volume(grid.launch.block) as usize - self.index * WARP_SIZE;
         self.live = low_bits(threads as u32) as Mask;

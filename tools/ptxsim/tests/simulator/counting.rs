@@ -27,6 +27,7 @@ fn counts(setup: &str, measured: &str) -> Counts {
         [stats.warp_instructions, stats.thread_instructions]
     );
     assert_eq!(total.global_sectors, stats.global_sectors);
+    assert_eq!(total.global_atomics, stats.global_atomics);
     at_line
 }
 
