@@ -1,5 +1,7 @@
 // CASE: -DVALUE=i -DCLAUSE=
 // GAINS: @__devicertl_stride_begin
+// CASE: -DVALUE=position+=i -DCLAUSE=reduction(+:position)
+// GAINS: @__devicertl_stride_begin
 // CASE: -DVALUE=omp_get_team_num() -DCLAUSE=
 // KEEPS:
 // CASE: -DVALUE=position++ -DCLAUSE=firstprivate(position)

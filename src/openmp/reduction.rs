@@ -49,7 +49,8 @@ pub struct Launch {
 #[inline(always)]
 pub fn enrol<G: Gpu>(launch: Launch) -> u32 {
     keep_environment::<G>(launch.environment);
-    match league_size::<G>() > launch.records {
+    // A block past the league's last is no team, and takes no number.
+    match league_size::<G>() > launch.records.max(G::block_id(Axis::X)) {
         true => launch.started_teams.fetch_add(1, Relaxed),
         false => G::block_id(Axis::X),
     }

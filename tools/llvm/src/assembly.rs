@@ -1,23 +1,33 @@
 //! Inline assembly.
 
-use std::ptr::null_mut;
-
 use llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT as Dialect;
 
 use crate::text::UNNAMED;
-use crate::{Builder, Call, Context, Instruction};
+use crate::value::raws;
+use crate::{Builder, Call, Context, Instruction, Value};
 
 impl<'m> Builder<'m> {
     /// Adds empty assembly that the back end takes to read and write any memory.
     pub fn clobber_memory(&self, context: &Context) -> Call<'m> {
-        let (ty, clobbers) = (context.void().function(&[]).raw, "~{memory}");
-        let (text, constraints) = (c"".as_ptr(), clobbers.as_ptr().cast());
+        self.assembly(context, "", "~{memory}", &[])
+    }
+
+    /// Adds assembly that has side effects, and no result.
+    pub fn assembly(
+        &self,
+        context: &Context,
+        text: &str,
+        constraints: &str,
+        operands: &[Value<'_>],
+    ) -> Call<'m> {
+        let types = Vec::from_iter(operands.iter().map(|it| it.ty()));
+        let (ty, mut operands) = (context.void().function(&types).raw, raws(operands));
         let code = llvm!(LLVMGetInlineAsm(
             ty,
-            text,
-            0,
-            constraints,
-            clobbers.len(),
+            text.as_ptr().cast(),
+            text.len(),
+            constraints.as_ptr().cast(),
+            constraints.len(),
             1,
             0,
             Dialect,
@@ -27,8 +37,8 @@ impl<'m> Builder<'m> {
             self.raw,
             ty,
             code,
-            null_mut(),
-            0,
+            operands.as_mut_ptr(),
+            operands.len() as u32,
             UNNAMED
         ))))
     }

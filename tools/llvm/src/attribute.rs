@@ -132,6 +132,16 @@ impl<'m> Function<'m> {
         llvm!(LLVMAddAttributeAtIndex(self.raw, WHOLE, attribute));
     }
 
+    /// Gives the parameter at `index` an attribute of LLVM's own.
+    pub fn add_to_parameter(self, index: usize, flag: &str) {
+        let attribute = Attribute::Flag(flag).create(self.value());
+        llvm!(LLVMAddAttributeAtIndex(
+            self.raw,
+            index as u32 + 1,
+            attribute
+        ));
+    }
+
     /// Removes an attribute of LLVM's own.
     pub fn remove_flag(self, flag: &str) {
         llvm!(LLVMRemoveEnumAttributeAtIndex(self.raw, WHOLE, kind(flag)));
@@ -192,6 +202,16 @@ impl<'m> Call<'m> {
     /// The alignment that it states for the pointer that is its argument `index`.
     pub fn argument_alignment(self, index: u32) -> Option<u64> {
         self.alignment_at(index + 1)
+    }
+
+    /// States the alignment of the pointer that is its argument `index`.
+    pub fn set_argument_alignment(self, index: u32, bytes: u64) {
+        let alignment = llvm!(LLVMCreateEnumAttribute(
+            self.context(),
+            kind("align"),
+            bytes
+        ));
+        llvm!(LLVMAddCallSiteAttribute(self.raw, index + 1, alignment));
     }
 
     /// The alignment that the call promises for its result.

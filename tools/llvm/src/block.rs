@@ -115,4 +115,13 @@ impl<'m> Instruction<'m> {
         builder.jump(tail);
         head
     }
+
+    /// Adds a block that runs just before it if `condition` holds. Gives a builder for that block's code.
+    pub fn precede_if(self, condition: Value<'m>) -> Builder<'m> {
+        let jump = self.split_off_head().terminator();
+        let then = self.block().insert_before();
+        Builder::before(jump).branch(condition, then, self.block());
+        Builder::at_end(then).take(jump);
+        Builder::before(jump)
+    }
 }

@@ -88,8 +88,7 @@ impl<'m> Instruction<'m> {
     /// The operation of an `atomicrmw` on integers, as IR spells it, if C has it too.
     pub fn integer_update(self) -> Option<&'static str> {
         use llvm_sys::LLVMAtomicRMWBinOp::*;
-        self.source(Opcode::LLVMAtomicRMW)?;
-        Some(match llvm!(LLVMGetAtomicRMWBinOp(self.raw)) {
+        Some(match self.update()? {
             LLVMAtomicRMWBinOpXchg => "xchg",
             LLVMAtomicRMWBinOpAdd => "add",
             LLVMAtomicRMWBinOpSub => "sub",

@@ -74,6 +74,7 @@ mod signatures;
 mod symbol;
 mod text;
 mod types;
+mod updates;
 mod value;
 
 pub use attribute::{Attribute, MemoryUse};
@@ -83,7 +84,9 @@ pub use cloning::Copies;
 pub use function::{Function, Intrinsic};
 pub use instruction::{Call, Callee, Instruction};
 pub use library::{address_in_library, load, on_fatal_error, set_options};
-pub use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
+pub use llvm_sys::{
+    LLVMAtomicRMWBinOp as Update, LLVMIntPredicate as Predicate, LLVMOpcode as Opcode,
+};
 pub use machine::Machine;
 pub use module::{Context, Module, Unrolling};
 pub use operation::{Arithmetic, Operation};

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::calls::named_by;
 use crate::ir::callees::{Abilities, Behaviour, is_compiler_entry};
+use crate::ir::calls::Reduce;
 use crate::ir::marks::Origin;
 use crate::ir::names::{CONTROL_VARIABLES, clang, fact};
 use crate::ir::runtime::Runtime;
@@ -27,13 +28,19 @@ impl<'a, 'c> Finder<'a, 'c> {
     }
 
     /// Those of `roots` and all that they call or hand on. The callee of a call that `is_left_out`
-    /// does not count, but the functions that it is given do.
+    /// does not count, but the functions that it is given do. Of a reduction's, that is the combiner.
     pub fn of<'m>(
         &self,
         roots: impl IntoIterator<Item = Function<'m>>,
         is_left_out: impl Fn(Call<'m>) -> bool,
     ) -> Result<Abilities> {
         let counted = |call: Call<'m>| {
+            if let Some(combiner) = Reduce::of(call)
+                .and_then(Reduce::combiner)
+                .filter(|_| is_left_out(call))
+            {
+                return vec![combiner];
+            }
             let mut named = named_by(call);
             named.retain(|&each| Some(each) != call.target() || !is_left_out(call));
             named

@@ -2,11 +2,14 @@
 //! counts as the worst that it could be.
 
 pub mod abilities;
+pub mod addresses;
+pub mod atomics;
 pub mod barriers;
 pub mod calls;
 pub mod effects;
 pub mod loop_state;
 pub mod points_to;
+pub mod rows;
 pub mod scalars;
 pub mod serial;
 pub mod slice;

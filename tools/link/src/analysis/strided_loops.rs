@@ -56,6 +56,21 @@ impl<'m> Strided<'m> {
         (found.is_invariant(stride) && found.is_invariant(found.limit)).then_some(found)
     }
 
+    /// Those of `loops` that contain none of the others. A copy of an outer loop would have the inner
+    /// one as it was.
+    pub fn innermost(mut loops: Vec<Self>) -> Vec<Self> {
+        let headers = Vec::from_iter(loops.iter().map(Self::header));
+        loops.retain(|each| !each.blocks[1..].iter().any(|block| headers.contains(block)));
+        loops
+    }
+
+    /// Whether a second copy is cheap to compile, and threads need not agree on which they run.
+    pub fn can_be_copied(&self) -> bool {
+        const MOST_INSTRUCTIONS: usize = 400;
+        let may_meet = |each: Instruction| each.as_call().is_some_and(|call| call.is_convergent());
+        self.instructions().count() <= MOST_INSTRUCTIONS && !self.instructions().any(may_meet)
+    }
+
     pub fn header(&self) -> Block<'m> {
         self.blocks[0]
     }
@@ -83,7 +98,7 @@ pub fn value_from<'m>(phi: Instruction<'m>, block: Block<'m>) -> Value<'m> {
 }
 
 /// The blocks on the ways from `header` to `latch`, unless a way to the latch avoids the header.
-fn blocks_between<'m>(header: Block<'m>, latch: Block<'m>) -> Option<Vec<Block<'m>>> {
+pub fn blocks_between<'m>(header: Block<'m>, latch: Block<'m>) -> Option<Vec<Block<'m>>> {
     let (mut blocks, mut pending) = (vec![header], vec![latch]);
     let mut seen = rustc_hash::FxHashSet::from_iter([header]);
     while let Some(block) = pending.pop() {

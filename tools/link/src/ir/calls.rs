@@ -258,6 +258,12 @@ impl<'m> Reduce<'m> {
         self.call.operand(self.list_index + 1).as_function()
     }
 
+    /// The function that combines two such lists, which that callback calls.
+    pub fn combiner(self) -> Option<Function<'m>> {
+        let mut callees = self.shuffle()?.calls().filter_map(Call::target);
+        callees.find(|it| it.is_defined())
+    }
+
     /// The locals in which that callback keeps another lane's variables. They follow its parameters
     /// and a list.
     pub fn remote_copies(self) -> Vec<Instruction<'m>> {

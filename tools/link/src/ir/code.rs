@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
 use devicertl_llvm::{Builder, Call, Function, Module, Value};
+use devicertl_toolkit::Vendor;
 
 use super::kernel::KernelInfo;
 use super::marks::is_raw;
@@ -54,6 +55,15 @@ impl Code<'_, '_> {
 
     pub fn kernels(&self) -> Vec<Function<'_>> {
         Vec::from_iter(self.definitions().into_iter().filter(|it| it.is_kernel()))
+    }
+
+    /// Reads the thread's number in its block.
+    pub fn thread_in_block<'m>(&'m self, builder: &Builder<'m>) -> Value<'m> {
+        let name = match self.options.vendor() {
+            Vendor::Nvidia => "llvm.nvvm.read.ptx.sreg.tid.x",
+            Vendor::Amd => "llvm.amdgcn.workitem.id.x",
+        };
+        builder.call(self.intrinsic(name, &[]), &[]).value()
     }
 
     /// A constant of 32 bits.

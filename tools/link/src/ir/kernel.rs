@@ -2,7 +2,10 @@
 //! reads how to launch it.
 
 use devicertl::protocol::mode;
-use devicertl_llvm::{Call, Function, Instruction, Module, Opcode, Value, Variable, closure};
+use devicertl_llvm::{
+    Attribute, Call, Function, Instruction, Module, Opcode, Value, Variable, closure,
+};
+use devicertl_toolkit::Vendor;
 
 use super::names::is_named;
 
@@ -106,6 +109,23 @@ impl<'m> Environment<'m> {
         inner[field as usize] = inner[field as usize].ty().constant(value);
         outer[0] = outer[0].ty().constant_struct(&inner);
         self.0.define(self.whole().ty().constant_struct(&outer));
+    }
+
+    /// Lets a `kernel` that clang has limited to one thread have blocks of the default size.
+    pub fn allow_default_block(self, kernel: Function<'_>, vendor: Vendor) {
+        let (threads, key, lowest) = match vendor {
+            Vendor::Nvidia => (128, "nvvm.maxntid", ""),
+            Vendor::Amd => (256, "amdgpu-flat-work-group-size", "1,"),
+        };
+        // clang 19 states NVIDIA's limit in metadata, and its launches ask for one thread anyway.
+        if self.get(Field::MaxThreads) == 1 && kernel.text(key).is_some() {
+            self.set(Field::MaxThreads, threads);
+            kernel.add(Attribute::Text(key, &format!("{lowest}{threads}")));
+            kernel.add(Attribute::Text(
+                "omp_target_thread_limit",
+                &threads.to_string(),
+            ));
+        }
     }
 
     /// One of [`mode`].

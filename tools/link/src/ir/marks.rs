@@ -124,6 +124,18 @@ impl Role {
     }
 }
 
+/// What the step keeps of `simd`. It promises LLVM nothing.
+const SIMD_LOOP: &str = "devicertl.simd";
+
+pub fn mark_simd_loop(latch: Instruction<'_>) {
+    latch.add_loop_setting(SIMD_LOOP, latch.ty().with_bits(1).constant(1));
+}
+
+/// Whether the branch `latch` closes a `simd` loop with no `safelen`.
+pub fn is_simd_loop(latch: Instruction<'_>) -> bool {
+    latch.has_loop_property(SIMD_LOOP)
+}
+
 /// A fact about an instruction. LLVM drops it only with the instruction.
 #[derive(Clone, Copy)]
 pub enum Tag {
@@ -133,6 +145,8 @@ pub enum Tag {
     UnknownAlignment,
     /// The distance between two elements of one array, which is no address.
     PointerDifference,
+    /// An atomic update of a float, whose terms the compile allows to be added in any grouping.
+    Reassociable,
 }
 
 impl Tag {
@@ -141,6 +155,7 @@ impl Tag {
             Self::RuntimeLocal => "devicertl.runtime_local",
             Self::UnknownAlignment => "devicertl.unknown_alignment",
             Self::PointerDifference => "devicertl.pointer_difference",
+            Self::Reassociable => "devicertl.reassociable",
         }
     }
 

@@ -133,6 +133,11 @@ impl<'m> StridedBegin<'m> {
         self.0.operand(1)
     }
 
+    /// The addresses of its lower and upper bound.
+    pub fn bounds(self) -> [Value<'m>; 2] {
+        [2, 3].map(|index| self.0.operand(index))
+    }
+
     /// The calls that step the loop.
     pub fn steps(self) -> Vec<Call<'m>> {
         let users = self.0.operand(4).users().into_iter();
@@ -161,7 +166,12 @@ pub fn find_last_team<'m>(
     code.call(&builder, &bounds.ty.entry(DISTRIBUTE_ALL), &arguments);
 }
 
-fn recompute<'m>(value: Value<'m>, builder: &Builder<'m>, copies: &mut Copies<'m>) -> Value<'m> {
+/// Computes `value` again at `builder`. The addresses of its loads must be at hand there.
+pub fn recompute<'m>(
+    value: Value<'m>,
+    builder: &Builder<'m>,
+    copies: &mut Copies<'m>,
+) -> Value<'m> {
     if let Some(instruction) = value.as_instruction() {
         if instruction.opcode() != Opcode::LLVMLoad {
             (instruction.operands()).for_each(|operand| _ = recompute(operand, builder, copies));

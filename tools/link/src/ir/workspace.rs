@@ -74,14 +74,12 @@ impl Kind {
 }
 
 /// How a kernel's teams meet the records of their reduction.
-#[derive(Clone, Copy, PartialEq)]
-pub enum League {
-    /// All run, each with a record if there is a reduction.
-    Unchanged,
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct League {
     /// Only that many teams run. The program cannot tell.
-    Limited(u64),
+    pub most_teams: Option<u64>,
     /// There may be more teams than that many records, so teams are numbered as they start.
-    Numbered(u64),
+    pub shared_records: Option<u64>,
 }
 
 /// The decisions for a kernel that is being SPMD-ized.
@@ -119,6 +117,8 @@ pub struct Workspace<'a, 'c> {
     pub plan: Option<Plan>,
     /// Whether a pass has moved the locals that other threads can reach.
     pub has_shared_locals: bool,
+    /// Whether a combined loop has work for a team in each iteration.
+    pub wants_team_per_iteration: bool,
     /// The mathematical functions whose calls are kept from inlining.
     pub held_math: Vec<String>,
     /// What was decided, for `--explain`.
@@ -156,6 +156,7 @@ impl<'a, 'c> Workspace<'a, 'c> {
             machine: options.machine()?,
             plan: None,
             has_shared_locals: false,
+            wants_team_per_iteration: false,
             held_math: Vec::new(),
             notes: Vec::new(),
             answers: vec![(fact::RELEASE, options.release.number().into())],
@@ -185,6 +186,11 @@ impl<'a, 'c> Workspace<'a, 'c> {
         let mut functions = self.definitions();
         functions.retain(|&each| !each.has("optnone") && !Origin::Libdevice.wrote(each));
         functions
+    }
+
+    /// The unit's kernel, if it has one and nothing else, and that is to be optimized.
+    pub fn tunable_kernel(&self) -> Option<Function<'_>> {
+        self.sole_kernel().filter(|it| !it.has("optnone"))
     }
 
     pub fn note(&mut self, note: impl Into<String>) {

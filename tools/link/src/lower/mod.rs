@@ -3,6 +3,7 @@
 //! These passes read the shapes that the front end writes, so they come before any optimization. Code of
 //! any other shape keeps clang's entry points.
 
+pub mod atomic_reductions;
 pub mod combined_loops;
 pub mod dynamic_loops;
 pub mod last_flags;

@@ -14,9 +14,7 @@
 
 use anyhow::Result;
 use devicertl::protocol::ALIGNMENT;
-use devicertl_llvm::{
-    Attribute, Builder, Call, Function, Instruction, Linkage, Module, Type, Value,
-};
+use devicertl_llvm::{Attribute, Builder, Function, Instruction, Linkage, Module, Type, Value};
 
 use crate::analysis::calls::{Functions, with_callees};
 use crate::ir::calls::{Reduce, SLOT_BYTES, Scope};
@@ -134,8 +132,7 @@ pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
 
 fn replace<'m>(code: &'m Code<'_, '_>, reduce: Reduce<'m>, has_thread_teams: bool) {
     let (call, list) = (reduce.call, reduce.list());
-    let callees = reduce.shuffle().into_iter().flat_map(Function::calls);
-    let Some(combiner) = callees.filter_map(Call::target).find(|it| it.is_defined()) else {
+    let Some(combiner) = reduce.combiner() else {
         return;
     };
     let (context, record) = (code.context(), Record::of(code, reduce));

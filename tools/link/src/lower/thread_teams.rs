@@ -12,6 +12,8 @@
 //! - It does not ask for its team, and a team has no memory but its thread's own.
 //! - No private variable carries a value through the iterations.
 //! - Outside the loops, nothing happens but the start and the end of private variables.
+//!
+//! A limit of one thread, which clang sets for `simd`, is one for each team. So it no longer limits the block.
 
 use anyhow::Result;
 use devicertl::protocol::{Among, mode, schedule};
@@ -46,6 +48,7 @@ pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
         {
             loops.stride(code);
             environment.set_mode(mode::SPMD);
+            environment.allow_default_block(kernel, code.options.vendor());
             info.has_thread_teams = true;
         }
     }
@@ -116,7 +119,9 @@ impl<'m> Loops<'m> {
         let code = blocks
             .into_iter()
             .filter(has_own_code)
-            .flat_map(Block::instructions);
+            .flat_map(Block::instructions)
+            // OpenMP leaves open how often a reduction combines.
+            .filter(|each| each.as_call().and_then(Reduce::of).is_none());
         let effects = Vec::from_iter(code.map(|each| (each, analysis.of_instruction(each))));
         let is_idle = (effects.iter()).all(|(each, effects)| {
             !effects.access.writes.contains(&ELSEWHERE)

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! store …, !llvm.access.group !1                              =>   store …
-//! br …, !llvm.loop !{parallel_accesses, vectorize.enable}     =>   br …, !llvm.loop !{}
+//! br …, !llvm.loop !{parallel_accesses, vectorize.enable}     =>   br …, !llvm.loop !{devicertl.simd}
 //! ```
 //!
 //! clang says that no iteration touches what another does, although all have the same copy of a private
@@ -12,6 +12,7 @@ use anyhow::Result;
 use devicertl_llvm::Function;
 
 use crate::ir::code::Code;
+use crate::ir::marks::mark_simd_loop;
 
 const VECTORIZE: &str = "llvm.loop.vectorize.";
 const PARALLEL: &str = "llvm.loop.parallel_accesses";
@@ -27,6 +28,9 @@ pub fn run<'m>(_: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
         (function.instructions()).for_each(|each| each.remove_tag("llvm.access.group"));
     }
     for latch in latches {
+        if latch.has_loop_property(VECTORIZE) && latch.has_loop_property(PARALLEL) {
+            mark_simd_loop(latch);
+        }
         latch.remove_loop_properties(VECTORIZE);
         latch.remove_loop_properties(PARALLEL);
     }

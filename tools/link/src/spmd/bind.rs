@@ -24,7 +24,7 @@ use crate::ir::kernel::Field;
 use crate::ir::marks::{CombinedLoop, Mark, Role};
 use crate::ir::names::{clang, entry, fact};
 use crate::ir::naming::describe;
-use crate::ir::workspace::{Kind, League, NotSpmd, Plan, Workspace};
+use crate::ir::workspace::{Kind, NotSpmd, Plan, Workspace};
 
 /// Recursion through regions would ask for versions without end.
 const DEEPEST_LEVEL: u32 = 4;
@@ -55,7 +55,7 @@ fn bind_kernel(workspace: &Workspace<'_, '_>, plan: Plan) {
     let binder = Binder {
         code: workspace,
         max_threads: environment.map_or(0, |each| each.get(Field::MaxThreads)),
-        is_numbered: matches!(plan.league, League::Numbered(_)),
+        is_numbered: plan.league.shared_records.is_some(),
     };
     let start = match plan.kind.has_serial_code() {
         true => Position::SERIAL,
@@ -83,7 +83,8 @@ fn bind_kernel(workspace: &Workspace<'_, '_>, plan: Plan) {
         workspace.call(&Builder::before(*call), entry::END_KERNEL, &[]);
         call.erase();
     }
-    if let Some(environment) = environment.filter(|_| plan.kind == Kind::Generic) {
+    let has_team_per_iteration = plan.kind == Kind::Generic || workspace.wants_team_per_iteration;
+    if let Some(environment) = environment.filter(|_| has_team_per_iteration) {
         environment.set_mode(mode::GENERIC_SPMD);
     }
 }

@@ -16,7 +16,7 @@ use crate::analysis::calls;
 use crate::ir::calls::RegionCall;
 use crate::ir::marks::{Mark, Role};
 use crate::ir::names::fact;
-use crate::ir::workspace::{League, Plan, Workspace};
+use crate::ir::workspace::{Plan, Workspace};
 
 pub fn run(workspace: &mut Workspace<'_, '_>, plan: Plan) -> Result<()> {
     workspace.link(&[])?;
@@ -46,7 +46,7 @@ pub fn run(workspace: &mut Workspace<'_, '_>, plan: Plan) -> Result<()> {
     if let Some(reason) = reason {
         workspace.note(format!("thread state in shared memory, since {reason}"));
     }
-    if let League::Limited(teams) = plan.league {
+    if let Some(teams) = plan.league.most_teams {
         workspace.answer(fact::MOST_TEAMS, teams);
     }
     workspace.plan = Some(Plan {

@@ -43,7 +43,7 @@ pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
     let abilities = Finder::new(workspace.runtime).of([kernel], runs_construct)?;
     workspace.plan = Some(Plan {
         kind,
-        league: League::Unchanged,
+        league: League::default(),
         hides_teams: !abilities.may(Abilities::TELL_TEAMS),
         hides_block_size: !abilities.may(Abilities::TELL_BLOCK_SIZE),
         has_unseen_calls: true,

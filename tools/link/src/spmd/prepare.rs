@@ -14,11 +14,11 @@ use devicertl_toolkit::Release;
 
 use crate::ir::calls::RegionCall;
 use crate::ir::names::entry;
-use crate::ir::workspace::{League, Plan, Workspace};
+use crate::ir::workspace::{Plan, Workspace};
 
 pub fn run(workspace: &mut Workspace<'_, '_>, plan: Plan) -> Result<()> {
     if !plan.kind.has_serial_code() {
-        return Ok(());
+        return (plan.league.shared_records).map_or(Ok(()), |it| number_block(workspace, it));
     }
     let shared = workspace.variables().into_iter();
     let used = Vec::from_iter(
@@ -34,7 +34,7 @@ pub fn run(workspace: &mut Workspace<'_, '_>, plan: Plan) -> Result<()> {
         if workspace.options.release >= Release::CLANG_23 {
             workspace.call(&builder, entry::KEEP_LAUNCH, &[launch]);
         }
-        if let League::Numbered(records) = plan.league {
+        if let Some(records) = plan.league.shared_records {
             workspace.call(
                 &builder,
                 entry::NUMBER_TEAM,
@@ -71,4 +71,23 @@ pub fn run(workspace: &mut Workspace<'_, '_>, plan: Plan) -> Result<()> {
         }
     }
     workspace.run("globaldce")
+}
+
+/// Has the first thread of a block that has no serial code take the block's number.
+fn number_block(workspace: &mut Workspace<'_, '_>, records: u64) -> Result<()> {
+    for start in workspace.calls_of(entry::BEGIN_KERNEL) {
+        let barrier = workspace.call(&Builder::after(*start), entry::SYNC_SERIAL, &[]);
+        let is_first = workspace.call(
+            &Builder::before(*barrier),
+            entry::IS_AMONG_FIRST,
+            &[workspace.number(1u32)],
+        );
+        let arguments = [workspace.launch_parameter(), workspace.number(records)];
+        workspace.call(
+            &barrier.precede_if(is_first.value()),
+            entry::NUMBER_TEAM,
+            &arguments,
+        );
+    }
+    workspace.link(&[])
 }

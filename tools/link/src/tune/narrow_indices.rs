@@ -13,10 +13,9 @@ use anyhow::Result;
 use devicertl_llvm::{Builder, Copies, Function, Instruction, Opcode, Predicate, Value};
 
 use crate::analysis::strided_loops::{Strided, value_from};
+use crate::ir::loop_copy::LoopCopy;
 use crate::ir::workspace::Workspace;
 
-/// In a longer loop the divisions matter little, and a copy would double the time to compile it.
-const MOST_INSTRUCTIONS: usize = 400;
 /// The sum of two numbers below this fits 32 bits.
 const NARROW_LIMIT: u64 = 1 << 31;
 
@@ -37,9 +36,7 @@ pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
 fn narrow_indices(function: Function<'_>) -> bool {
     let mut loops = Strided::all_in(function);
     loops.retain(is_worth_a_copy);
-    // A copy of an outer loop has the inner one as it was, so the outer ones are left out.
-    let headers: Vec<_> = loops.iter().map(Strided::header).collect();
-    loops.retain(|each| !each.blocks[1..].iter().any(|block| headers.contains(block)));
+    let loops = Strided::innermost(loops);
     loops.iter().for_each(add_narrow_copy);
     !loops.is_empty()
 }
@@ -58,31 +55,24 @@ fn is_worth_a_copy(wide: &Strided<'_>) -> bool {
         let dividend = dividend.map(|it| it.source(Opcode::LLVMFreeze).unwrap_or(it));
         is_wide_division(&each) && dividend == Some(wide.index.value())
     };
-    let may_meet = |each: Instruction| each.as_call().is_some_and(|call| call.is_convergent());
-    wide.tests_next()
-        && wide.instructions().any(divides_index)
-        && wide.instructions().count() <= MOST_INSTRUCTIONS
-        && !wide.instructions().any(may_meet)
+    wide.tests_next() && wide.instructions().any(divides_index) && wide.can_be_copied()
 }
 
 fn add_narrow_copy<'m>(wide: &Strided<'m>) {
-    let (function, jump) = (wide.index.function(), wide.entry.terminator());
     let (long, short) = (wide.index.ty(), wide.index.ty().with_bits(32));
     let mut divisors: Vec<_> = wide.instructions().filter(is_wide_division).collect();
     divisors.retain(|each| wide.is_invariant(each.operand(1)) && !each.operand(1).is_constant());
     let divisors: Vec<_> = divisors.iter().map(|each| each.operand(1)).collect();
 
-    let builder = Builder::before(jump);
+    let builder = Builder::before(wide.entry.terminator());
     let first = value_from(wide.index, wide.entry);
     let others = [first, wide.stride].into_iter().chain(divisors.clone());
     let or = |all, each| builder.binary(Opcode::LLVMOr, all, each);
     let all_bits = builder.freeze(others.fold(wide.limit, or));
     let fits = builder.compare(Predicate::LLVMIntULT, all_bits, long.constant(NARROW_LIMIT));
-    let start = function.add_block();
-    builder.branch(fits, start, wide.header());
-    jump.erase();
+    let copy = LoopCopy::choose(wide.entry, fits);
 
-    let builder = Builder::at_end(start);
+    let builder = Builder::at_end(copy.start);
     builder.locate_like(wide.test);
     let narrow = |value| builder.cast(Opcode::LLVMTrunc, value, short);
     let [first, stride, limit] = [first, wide.stride, wide.limit].map(narrow);
@@ -91,16 +81,7 @@ fn add_narrow_copy<'m>(wide: &Strided<'m>) {
         let known = builder.cast(Opcode::LLVMZExt, narrow(divisor), long);
         copies.set(divisor, known);
     }
-    copies.set_block(wide.entry, start);
-    copies.copy_blocks(&wide.blocks, function);
-    builder.jump(copies.of_block(wide.header()));
-    for &block in &wide.blocks {
-        let mut exits = block.successors();
-        exits.retain(|next| !wide.blocks.contains(next));
-        for phi in exits.into_iter().flat_map(|exit| exit.phis()) {
-            phi.add_incoming(copies.of(value_from(phi, block)), copies.of_block(block));
-        }
-    }
+    copy.fill(&wide.blocks, &mut copies);
 
     let copy_of = |value: Value<'m>| {
         copies
@@ -112,7 +93,7 @@ fn add_narrow_copy<'m>(wide: &Strided<'m>) {
     let index = Builder::before(old_index).phi(short);
     let at_test = Builder::before(old_test);
     let next = at_test.binary(Opcode::LLVMAdd, index.value(), stride);
-    index.add_incoming(first, start);
+    index.add_incoming(first, copy.start);
     index.add_incoming(next, copies.of_block(wide.latch));
     old_test.replace_with(at_test.compare(Predicate::LLVMIntULT, next, limit));
     old_index.replace_with(Builder::after(index).cast(Opcode::LLVMZExt, index.value(), long));

@@ -1,12 +1,16 @@
 //! Chooses how many records a reduction over a kernel's teams gets, and how many teams take part.
 //!
 //! ```text
-//! environment { …, record bytes 8, records 1024 }    =>   { …, 8, 2048 }
-//! call @__devicertl_reduce_league(…, 8, 0, …)        =>   call …(…, 8, 2048, …)
+//! environment { …, record bytes 8, records 1024 }    =>   { …, 8, 1024 }, for 2048 teams
+//! call @__devicertl_reduce_league(…, 8, 0, …)        =>   call …(…, 8, 1024, …)
 //! ```
 //!
 //! Any number of records is legal, since further teams take turns at one. Running fewer teams is legal
 //! if the kernel is one strided loop and cannot ask for its teams.
+//!
+//! libomptarget allocates the records for each launch. It keeps small blocks for reuse, and gets larger
+//! ones from the driver, whose `cuMemFree` waits for the whole device. So the records fit a small block
+//! unless the teams would need too many turns.
 
 use anyhow::Result;
 use devicertl::protocol::mode;
@@ -26,11 +30,17 @@ const ENOUGH_TEAMS: u64 = 2048;
 const AMPLE_RECORDS: u64 = 4096;
 /// With no more teams than this, a thread's number in the league fits an `int`.
 const NARROW_TEAMS: u64 = 1 << 20;
-/// The host allocates the records for each launch.
+/// The largest block that libomptarget keeps.
+const POOLED_BYTES: u64 = 8 << 10;
+/// Each turn at the records is a round trip to memory. Teams are given up to stay within the first
+/// number, down to [`FEWEST_TEAMS`], and the pool is given up to stay within the second.
+const FEW_TURNS: u64 = 4;
+const MOST_TURNS: u64 = 8;
+const FEWEST_TEAMS: u64 = 1024;
 const MOST_BYTES: u64 = 8 << 20;
 
 pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
-    let (mut league, plan) = (League::Unchanged, workspace.plan);
+    let (mut league, plan) = (League::default(), workspace.plan);
     for kernel in workspace.kernels() {
         let environment = Environment::of(workspace, &kernel.name());
         if let Some(environment) =
@@ -40,14 +50,13 @@ pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
         }
     }
     workspace.plan = plan.map(|plan| Plan { league, ..plan });
-    match (plan, league) {
-        (Some(_), League::Limited(teams)) => {
-            workspace.note(format!("at most {teams} teams share the loop"))
-        }
-        (Some(_), League::Numbered(records)) => workspace.note(format!(
+    if let Some(teams) = plan.and(league.most_teams) {
+        workspace.note(format!("at most {teams} teams share the loop"));
+    }
+    if let Some(records) = plan.and(league.shared_records) {
+        workspace.note(format!(
             "{records} records for the reduction; more teams than that take turns"
-        )),
-        _ => {}
+        ));
     }
     Ok(())
 }
@@ -60,9 +69,9 @@ fn arrange(kernel: Function<'_>, environment: Environment<'_>, plan: Option<Plan
     let is_one_loop = environment.mode() != mode::GENERIC
         && (functions.iter()).any(|&it| CombinedLoop::of(it) == Some(CombinedLoop::Strided));
     let can_limit = has_thread_teams || is_one_loop && plan.is_some_and(|plan| plan.hides_teams);
-    let limit = |teams| match can_limit {
-        true => League::Limited(teams),
-        false => League::Unchanged,
+    let limit = |teams| League {
+        most_teams: can_limit.then_some(teams),
+        shared_records: None,
     };
 
     let Some(bytes) = reductions.iter().map(|each| each.bytes()).max() else {
@@ -75,19 +84,26 @@ fn arrange(kernel: Function<'_>, environment: Environment<'_>, plan: Option<Plan
         return limit(ENOUGH_TEAMS);
     }
     let stated_teams = Some(environment.get(Field::MaxTeams)).filter(|&teams| teams > 0);
-    let wanted = match can_limit {
+    let pooled = POOLED_BYTES / bytes;
+    let mut teams = match can_limit {
         true => stated_teams.unwrap_or(u64::MAX).min(ENOUGH_TEAMS),
         false => stated_teams.unwrap_or(AMPLE_RECORDS),
     };
+    if can_limit && pooled * MOST_TURNS >= FEWEST_TEAMS {
+        teams = teams.min((pooled * FEW_TURNS).max(FEWEST_TEAMS));
+    }
     let records = match environment.get(Field::Records) {
-        DEFAULT_RECORDS => wanted.min((MOST_BYTES / bytes).max(DEFAULT_RECORDS)),
+        DEFAULT_RECORDS if teams <= pooled * MOST_TURNS => teams.min(pooled),
+        DEFAULT_RECORDS => teams.min((MOST_BYTES / bytes).max(DEFAULT_RECORDS)),
         chosen => chosen.max(1),
     };
     environment.set(Field::Records, records);
     reductions.iter().for_each(|each| each.set_records(records));
-    match stated_teams {
-        Some(teams) if teams <= records => League::Unchanged,
-        _ if has_thread_teams || can_limit && records >= wanted => League::Limited(records),
-        _ => League::Numbered(records),
+    if stated_teams.is_some_and(|stated| stated <= records) {
+        return League::default();
+    }
+    League {
+        shared_records: (!can_limit || teams > records).then_some(records),
+        ..limit(teams)
     }
 }

@@ -119,6 +119,15 @@ impl FrontEnd {
         self.preprocessed.is_none()
     }
 
+    pub fn allows_reassociation(&self) -> bool {
+        let allowing = [
+            "-mreassociate",
+            "-funsafe-math-optimizations",
+            "-ffast-math",
+        ];
+        (self.arguments.iter()).any(|word| allowing.iter().any(|it| word == it))
+    }
+
     pub fn source(&self) -> &Path {
         &self.source
     }

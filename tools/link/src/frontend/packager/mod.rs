@@ -2,11 +2,14 @@
 //!
 //! Some of clang's defects leave too little in the IR to repair. Here the source and the host's code
 //! are still at hand. If the IR has a symptom, the front end runs again, on a source that avoids the
-//! defect and with what the link step must know. Other files cost one reading of their bitcode.
+//! defect and with what the link step must know. Other files cost one reading of their bitcode, and of the
+//! host's for the [`hints`].
 
 mod directive;
 mod front_end;
 mod hidden_bases;
+mod hints;
+mod launches;
 mod loop_starts;
 mod packed_arguments;
 mod private_copies;
@@ -98,23 +101,44 @@ fn repair(image: &Path, output: &Path, release: Release) -> Result<Option<(Front
     let has_run_again = fault::working_on(&front_end.source().display().to_string(), || {
         compile_again(&module, &front_end, output)
     })?;
-    // The command line names temporary files, which would make each object differ. An earlier
-    // release's tools could not read what this LLVM writes.
-    if !has_run_again {
-        forget_command_line(&module);
-        let is_readable = release >= Release::CLANG_22;
-        std::fs::write(
-            output,
-            if is_readable {
-                module.to_bitcode()
-            } else {
-                bytes
-            },
-        )?;
-    }
     let has_array_lengths =
         (module.definitions().into_iter()).any(packed_arguments::takes_array_length);
+    // An earlier release's tools could not read what this LLVM writes.
+    if release >= Release::CLANG_22 {
+        let module = match has_run_again {
+            true => context.parse(std::fs::read(output)?)?,
+            false => module,
+        };
+        // The command line names temporary files, which would make each object differ.
+        forget_command_line(&module);
+        add_hints(&module, &front_end)?;
+        std::fs::write(output, module.to_bitcode())?;
+    } else if !has_run_again {
+        std::fs::write(output, bytes)?;
+    }
     Ok(Some((front_end, has_array_lengths)))
+}
+
+fn add_hints(module: &Module<'_>, front_end: &FrontEnd) -> Result<()> {
+    if front_end.allows_reassociation() {
+        hints::mark_reassociable(module);
+    }
+    let has_kernels = module.definitions().iter().any(|it| it.is_kernel());
+    let Some(path) = front_end.host_ir().filter(|_| has_kernels) else {
+        return Ok(());
+    };
+    let context = Context::new();
+    let host = context.parse(std::fs::read(path)?)?;
+    let launches = launches::Launch::all(&host, module);
+    hints::mark_arguments(&launches);
+    // clang makes the host's object of this file once the packager is done.
+    let changed = launches
+        .iter()
+        .filter(|it| hints::leave_block_size_to_kernel(module, it));
+    if changed.count() > 0 {
+        std::fs::write(path, host.to_bitcode())?;
+    }
+    Ok(())
 }
 
 /// False if `module` is right as it is.

@@ -16,7 +16,8 @@ use std::path::Path;
 use anyhow::Result;
 use devicertl_llvm::{Context, Function, Linkage};
 
-use super::packed_arguments::{LAUNCH, most_in_a_launch};
+use super::launches::LAUNCH;
+use super::packed_arguments::most_in_a_launch;
 
 const UNPACKED_LAUNCH: &str = "__devicertl_launch";
 
