@@ -35,6 +35,8 @@ pub enum Feature {
     Identity,
     /// The `allocate` directive
     Allocate,
+    /// Rows under `simd`, counts in small arrays, and structs of 16 bytes
+    TunedLoops,
     /// The valid loops that GCC 12 gets wrong
     BeyondGcc,
 }

@@ -1,8 +1,9 @@
 //! Target regions, with the host code around them.
 
+use crate::features::Feature;
 use crate::loops::{SIZES, SharedLoop, parallel_clauses};
 use crate::scope::{Allows, Scope, directive};
-use crate::{serial, team, variables};
+use crate::{serial, team, tuned, variables};
 
 /// A kernel's statement, and what the host must map for it.
 struct Launch<'s, 'a> {
@@ -15,6 +16,10 @@ type Write = fn(&Launch<'_, '_>) -> String;
 
 /// The body of a host function that launches one kernel. The constant `CELLS` counts its cells.
 pub fn body(scope: &Scope<'_>) -> String {
+    let plain = scope.part("tuned", 0);
+    if plain.uses(Feature::TunedLoops, 12) {
+        return tuned::kernel(&plain);
+    }
     let mut scope = scope.clone();
     let mut kinds: Vec<(usize, Write)> = vec![
         (9, serial_kernel),

@@ -23,6 +23,7 @@ mod routes;
 mod scope;
 mod serial;
 mod team;
+mod tuned;
 mod unit;
 mod variables;
 
