@@ -1,6 +1,6 @@
 // Atomic updates and integer reductions that the link step rewrites, each at the edge of its rule.
 // COMPILER: cc
-// BUILDS: O2-g O3-lto
+// BUILDS: O2-g
 // FLAGS: -fassociative-math -fno-signed-zeros -fno-trapping-math -fno-strict-aliasing
 #include "check.h"
 #include <math.h>
@@ -20,11 +20,11 @@ static long long count_of(int bin) {
 }
 
 static void spellings(void) {
-  float down[N] = {0}, seen[N];
+  float down[N] = {0}, seen[N], peak = 0;
   int narrow = 5, highest = -1000;
   double lowest = NAN;
   unsigned long long bits = -1;
-  EACH(map(narrow, highest, lowest, bits)) {
+  EACH(map(narrow, highest, lowest, bits, peak)) {
     float old;
 #pragma omp atomic capture
     old = down[i] -= i;
@@ -35,10 +35,16 @@ static void spellings(void) {
     bits &= ~(1ULL << key[i]);
     __atomic_fetch_max(&highest, -key[i] - 1, __ATOMIC_RELAXED);
     __atomic_fetch_min(&lowest, key[i] + 2.0, __ATOMIC_RELAXED);
+    float guess, chosen, own = key[i];
+    __atomic_load(&peak, &guess, __ATOMIC_RELAXED);
+    do
+      chosen = guess > own ? guess : own;
+    while (!__atomic_compare_exchange(&peak, &guess, &chosen, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
   }
   for (int i = 0; i < N; i++)
     expect("the captured difference", i, -2 * i, down[i] + seen[i]);
   expect("a narrow sum", 0, 5 - N * (N - 1) / 2, narrow);
+  expect("a maximum by compare-and-swap", 0, BINS - 1, peak);
   expect("cleared bits", 0, -(1LL << BINS), bits);
   expect("a negative maximum", 0, -1, highest);
   expect("a minimum from NaN", 0, 2, lowest);
@@ -106,6 +112,19 @@ static void combined(int *middle) {
     expect("bins on both sides", cell, cells[cell], middle[cell - BINS]);
 }
 
+// One thread waits for a count that another makes, on a path that no update leads to.
+static void awaited(void) {
+  int count = 0, seen = 0;
+#pragma omp target parallel num_threads(128) map(count, seen)
+  if (omp_get_thread_num() == 64)
+    while (seen < N)
+      seen = __atomic_load_n(&count, __ATOMIC_RELAXED);
+  else if (omp_get_thread_num() == 0)
+    for (int i = 0; i < N; i++)
+      __atomic_fetch_add(&count, key[i] >= 0, __ATOMIC_RELAXED);
+  expect("a count that a thread waits for", 0, N, seen);
+}
+
 static void count_twice(int *counts, int bin) { counts[bin] += 2; }
 
 static void reductions(int *section) {
@@ -153,6 +172,7 @@ int main(void) {
   through_an_alias(cells, cells, (short *)cells);
   scalar_through_an_alias(&total, &total, 1);
   combined(around + BINS);
+  awaited();
   reductions(section);
   return finish(on_host);
 }

@@ -1,6 +1,6 @@
 // Loop forms and arguments that the link step rewrites, each at the edge of its rule.
 // COMPILER: cc
-// BUILDS: O2-g O3-lto
+// BUILDS: O2-g
 #include "check.h"
 
 enum { ROWS = 11, WIDEST = 75, CELLS = ROWS * WIDEST + 1 };

@@ -8,8 +8,8 @@
 //!
 //! Each thread keeps its part of a scalar in a register. Legal since nothing can see an update early:
 //!
-//! - From the first update on, the kernel has no barrier, fence, call or atomic with a result. All its
-//!   atomics of one type have one operator, and OpenMP gives the atomics of one place one type.
+//! - The kernel has no fence, call, volatile access or atomic with a result, and no barrier after an update.
+//!   All its atomics of one type have one operator, and OpenMP gives the atomics of one place one type.
 //! - A plain access is ordered with no other thread's update, so it can meet only its own thread's. A test
 //!   in front of it delivers what is pending at its address.
 //! - Floats are added up only if the compile allows reassociation.
@@ -187,14 +187,13 @@ fn accesses_beside<'m>(module: &'m Module<'_>, targets: &[Target<'m>]) -> Option
             .map(|it| module.layout().size(it.updates[0].value.ty())),
     );
     let (mut accesses, mut tests) = (Vec::new(), 0);
-    for instruction in kernel
-        .instructions()
-        .filter(|it| later.contains(&it.block()))
-    {
+    for instruction in kernel.instructions() {
+        let is_later = later.contains(&instruction.block());
         let (address, ty) = match instruction.opcode() {
             Opcode::LLVMLoad => (instruction.operand(0), instruction.ty()),
             Opcode::LLVMStore => (instruction.operand(1), instruction.operand(0).ty()),
             _ if only_computes(instruction) || ends_kernel(instruction) => continue,
+            _ if !is_later && is_barrier_or_copy(instruction) => continue,
             _ => {
                 let other = RelaxedUpdate::blind(instruction)?;
                 let commutes = |it: &RelaxedUpdate| {
@@ -210,7 +209,7 @@ fn accesses_beside<'m>(module: &'m Module<'_>, targets: &[Target<'m>]) -> Option
             || base
                 .as_variable()
                 .is_some_and(|it| it.never_changes() || it.is_in(AddressSpace::Shared));
-        if !is_apart {
+        if is_later && !is_apart {
             // Each test is for one element, and an access must not straddle two unnoticed.
             let is_aligned = |&size: &u64| u64::from(instruction.alignment()) >= size.min(bytes);
             sizes.iter().all(is_aligned).then_some(())?;
@@ -229,4 +228,14 @@ fn ends_kernel(instruction: Instruction<'_>) -> bool {
     instruction
         .as_call()
         .is_some_and(|it| Behaviour::of(it) == Behaviour::Control)
+}
+
+fn is_barrier_or_copy(instruction: Instruction<'_>) -> bool {
+    instruction
+        .as_call()
+        .is_some_and(|call| match Behaviour::of(call) {
+            Behaviour::Copy | Behaviour::Fill => true,
+            Behaviour::Instruction => call.target().is_some_and(|it| it.has("convergent")),
+            _ => false,
+        })
 }
