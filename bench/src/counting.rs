@@ -45,7 +45,8 @@ impl Counter<'_> {
                 threads: one.block.into_iter().map(u64::from).product(),
             },
             machine_code: machine_code::read(&listing, &one.kernel)?,
-            counts: [Some(&one), many.as_ref()].map(|launch| launch.map(counts)),
+            counts: [(Some(&one), 0), (many.as_ref(), 1)]
+                .map(|(launch, size)| Some(counts(launch?, contender.sizes()[size]))),
             fingerprint: kernel.fingerprint.clone(),
             ptxas: self.builder.ptxas.clone(),
         })
@@ -84,7 +85,7 @@ impl Counter<'_> {
     }
 }
 
-fn counts(launch: &LaunchStats) -> Counts {
+fn counts(launch: &LaunchStats, size: Size) -> Counts {
     Counts {
         warp_instructions: launch.warp_instructions,
         global_sectors: launch.global_sectors,
@@ -92,5 +93,11 @@ fn counts(launch: &LaunchStats) -> Counts {
         atomics: launch.atomics,
         fences: launch.fences,
         heap_calls: launch.heap_calls,
+        global_atomics: launch.global_atomics,
+        allocations: launch.allocations,
+        copies: launch.copies_in + launch.copies_out,
+        estimated_nanoseconds: launch
+            .demand
+            .map_or(0, |it| crate::estimate::nanoseconds(it, size)),
     }
 }

@@ -3,7 +3,7 @@
 //! The samples are the twins and upstream's kernels, whose code does not change with ours.
 
 use crate::counting::Counter;
-use crate::figures::{Contender, Grid, Size};
+use crate::figures::{Contender, Figures, Grid, Size};
 use crate::kernels::Kernel;
 use crate::tables::{Section, Table, ratio};
 use crate::timing::Timed;
@@ -81,6 +81,45 @@ fn at_full_size(mut demand: Demand, counted: Size) -> Demand {
         *total *= u64::from(Size::DEFAULT_TEAMS / counted.teams);
     }
     demand
+}
+
+/// The estimate for the launch that a GPU times, from the `demand` of the one that was `counted`.
+pub fn nanoseconds(demand: Demand, counted: Size) -> u64 {
+    (1000.0
+        * Costs::H200
+            .estimate(&at_full_size(demand, counted))
+            .microseconds)
+        .round() as u64
+}
+
+/// Our estimates beside those of the twins and of upstream.
+pub fn of_counts(grid: &Grid<Figures>) -> Option<Section> {
+    let mut table = Table::new([
+        "Kernel",
+        "Estimated microseconds",
+        "Of CUDA's",
+        "Of upstream's",
+    ]);
+    for (kernel, _) in grid.of(Contender::Cc) {
+        let time = |contender, size: usize| {
+            Some(grid.get(kernel, contender)?.counts[size]?.estimated_nanoseconds as f64 / 1000.0)
+        };
+        let pair = |cell: &dyn Fn(usize) -> Option<String>| {
+            [0, 1]
+                .map(|size| cell(size).unwrap_or("-".into()))
+                .join(" / ")
+        };
+        let against =
+            |peer| pair(&|size| Some(ratio(time(Contender::Cc, size)? / time(peer, size)?)));
+        let own = pair(&|size| Some(format!("{:.1}", time(Contender::Cc, size)?)));
+        table.row([
+            kernel.into(),
+            own,
+            against(Contender::Cuda),
+            against(Contender::Upstream),
+        ]);
+    }
+    table.titled("Estimates")
 }
 
 fn samples<'a>(demands: &'a Grid<Demands>, times: &Grid<Timed>) -> Vec<Sample<'a>> {

@@ -119,6 +119,7 @@ pub fn share(part: u64, whole: u64) -> f64 {
 
 /// What the simulator saw in one run.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Counts {
     pub warp_instructions: u64,
     pub global_sectors: u64,
@@ -126,10 +127,16 @@ pub struct Counts {
     pub atomics: u64,
     pub fences: u64,
     pub heap_calls: u64,
+    pub global_atomics: u64,
+    /// The driver's calls, with those that bring the harness's arrays.
+    pub allocations: u64,
+    pub copies: u64,
+    /// For the launch that a GPU times, which has more teams with the same work each.
+    pub estimated_nanoseconds: u64,
 }
 
 impl Counts {
-    pub fn named(&self) -> [(&'static str, u64); 6] {
+    pub fn named(&self) -> [(&'static str, u64); 10] {
         [
             ("instructions", self.warp_instructions),
             ("sectors", self.global_sectors),
@@ -137,6 +144,10 @@ impl Counts {
             ("atomics", self.atomics),
             ("fences", self.fences),
             ("heap calls", self.heap_calls),
+            ("global atomics", self.global_atomics),
+            ("allocations", self.allocations),
+            ("copies", self.copies),
+            ("estimated nanoseconds", self.estimated_nanoseconds),
         ]
     }
 }

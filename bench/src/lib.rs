@@ -37,7 +37,7 @@ use tables::Section;
 const RECORD: &str = "bench/figures.json";
 const RECORDED_TIMES: &str = "bench/times.json";
 const CHART: &str = "docs/benchmark.svg";
-const PAGE: &str = "docs/performance.md";
+const PAGE: &str = "docs/benchmark.md";
 /// The program that times the kernels in a bundle.
 const RUNNER: &str = "time-kernels";
 /// Those that a GPU times unless others are named.
@@ -185,6 +185,7 @@ fn compare(
     let record = Grid::read(&root.join(RECORD))?;
     let (grid, failures) = count(counter, chosen, &record, options)?;
     publish(root, tables::of_counts(chosen, &grid), false)?;
+    publish(root, estimate::of_counts(&grid), false)?;
     let folder = &counter.builder.folder;
     fs::create_dir_all(folder)?;
     grid.write(&folder.join("figures.json"))?;
@@ -210,7 +211,12 @@ fn compare(
         merged.write(&root.join(RECORD))?;
         fs::write(root.join(CHART), chart::draw(&merged))?;
         let sections = tables::of_counts(all, &merged).into_iter();
-        put_in_page(root, sections.chain(tables::of_kernels(all)))?;
+        put_in_page(
+            root,
+            sections
+                .chain(estimate::of_counts(&merged))
+                .chain(tables::of_kernels(all)),
+        )?;
     }
     Ok(())
 }
