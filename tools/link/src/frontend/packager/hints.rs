@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use devicertl_llvm::{Function, Instruction, Module, Opcode, Value};
 
-use super::launches::{Argument, Launch, is_first_private};
+use super::launches::{Argument, Launch, goes_to_libomptarget, is_first_private};
 use crate::analysis::addresses::root;
 use crate::ir::kernel::{Environment, Field, parts_from};
 use crate::ir::marks::Tag;
@@ -100,7 +100,7 @@ fn unchanged_parameter(load: Value<'_>) -> Option<usize> {
     let others = home
         .users()
         .into_iter()
-        .filter(|it| it.operation() != Some(Opcode::LLVMLoad));
+        .filter(|&it| it.operation() != Some(Opcode::LLVMLoad) && !is_for_attaching(it));
     let [store] = others.collect::<Vec<_>>()[..] else {
         return None;
     };
@@ -109,6 +109,13 @@ fn unchanged_parameter(load: Value<'_>) -> Option<usize> {
         store.source(Opcode::LLVMStore)?,
     );
     function.parameters().iter().position(|&it| it == stored)
+}
+
+/// Whether `user` stores a pointer's address where only libomptarget reads it, as a `map` of a section does.
+fn is_for_attaching(user: Value<'_>) -> bool {
+    let is_local = |it: Value| it.operation() == Some(Opcode::LLVMAlloca);
+    user.source(Opcode::LLVMStore).is_some_and(is_local)
+        && goes_to_libomptarget(root(user.operand(1)))
 }
 
 /// Takes from a launch of `teams distribute` the limit of one thread that clang sets for `simd`. True if

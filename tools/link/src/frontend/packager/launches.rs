@@ -2,7 +2,7 @@
 
 use devicertl_llvm::{Call, Function, Instruction, Module, Opcode, Value, Variable};
 
-use crate::analysis::addresses::without_constant_offset;
+use crate::analysis::addresses::{root, without_constant_offset};
 use crate::ir::calls::SLOT_BYTES;
 
 pub const LAUNCH: &str = "__tgt_target_kernel";
@@ -38,6 +38,31 @@ fn numbers(variable: Variable<'_>, prefix: &str) -> Option<Vec<i64>> {
 /// Whether the launch gets a copy of its own of an object with that `map_type`.
 pub fn is_first_private(map_type: i64) -> bool {
     map_type & (TO | PRIVATE) == TO | PRIVATE
+}
+
+/// Whether `local` is one of the arrays that describe maps: it goes to an entry point, by itself or
+/// in the description of a launch.
+pub fn goes_to_libomptarget(local: Value<'_>) -> bool {
+    let is_entry = |it: Value| {
+        it.as_call()
+            .is_some_and(|call| call.target_name().starts_with("__tgt_"))
+    };
+    let parts = local
+        .users()
+        .into_iter()
+        .filter(|it| it.operation() == Some(Opcode::LLVMGetElementPtr));
+    let hands_over = |address: Value<'_>| {
+        address
+            .users()
+            .into_iter()
+            .any(|user| match user.source(Opcode::LLVMStore) {
+                Some(stored) => {
+                    stored == address && root(user.operand(1)).users().into_iter().any(is_entry)
+                }
+                None => is_entry(user),
+            })
+    };
+    local.operation() == Some(Opcode::LLVMAlloca) && parts.chain([local]).any(hands_over)
 }
 
 pub struct Launch<'h, 'd> {
