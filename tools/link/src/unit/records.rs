@@ -37,6 +37,7 @@ const POOLED_BYTES: u64 = 8 << 10;
 const FEW_TURNS: u64 = 4;
 const MOST_TURNS: u64 = 8;
 const FEWEST_TEAMS: u64 = 1024;
+const LARGE_BLOCK: u64 = 256;
 const MOST_BYTES: u64 = 8 << 20;
 
 pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
@@ -90,7 +91,10 @@ fn arrange(kernel: Function<'_>, environment: Environment<'_>, plan: Option<Plan
         false => stated_teams.unwrap_or(AMPLE_RECORDS),
     };
     if can_limit && pooled * MOST_TURNS >= FEWEST_TEAMS {
-        teams = teams.min((pooled * FEW_TURNS).max(FEWEST_TEAMS));
+        // Half as many larger blocks, such as AMD's, have as many threads.
+        let has_large_blocks = environment.get(Field::MaxThreads) >= LARGE_BLOCK;
+        let turns = if has_large_blocks { 1 } else { FEW_TURNS };
+        teams = teams.min((pooled * turns).max(FEWEST_TEAMS));
     }
     let records = match environment.get(Field::Records) {
         DEFAULT_RECORDS if teams <= pooled * MOST_TURNS => teams.min(pooled),
