@@ -20,12 +20,12 @@ impl Counter<'_> {
     pub fn measure(&self, contender: Contender, kernel: &Kernel) -> Result<Figures> {
         let program = self.builder.build(contender, kernel)?;
         let launch = |size| anyhow::Ok(self.simulate(&program, contender, size, false)?.0);
-        let [one, many] = contender.sizes();
-        let one = launch(one)?;
+        let one = launch(Size::ONE)?;
+        let short = contender.is_plain().then(|| launch(Size::SHORT));
         // Upstream gets some kernels wrong once a team has several chunks, and then takes minutes.
-        let many = match (contender == Contender::Upstream).then(|| launch(Size::TINY)) {
+        let many = match contender.is_upstream().then(|| launch(Size::TINY)) {
             Some(Err(error)) if error.to_string().contains("wrong result") => None,
-            _ => Some(launch(many)?),
+            _ => Some(launch(Size::MANY)?),
         };
         let cubin = match contender.is_openmp() {
             true => machine_code::unpack(&program)?,
@@ -45,8 +45,9 @@ impl Counter<'_> {
                 threads: one.block.into_iter().map(u64::from).product(),
             },
             machine_code: machine_code::read(&listing, &one.kernel)?,
-            counts: [(Some(&one), 0), (many.as_ref(), 1)]
-                .map(|(launch, size)| Some(counts(launch?, contender.sizes()[size]))),
+            counts: [(Some(&one), Size::ONE), (many.as_ref(), Size::MANY)]
+                .map(|(launch, size)| Some(counts(launch?, size))),
+            short_instructions: short.transpose()?.map(|it| it.warp_instructions),
             fingerprint: kernel.fingerprint.clone(),
             ptxas: self.builder.ptxas.clone(),
         })
@@ -76,7 +77,7 @@ impl Counter<'_> {
         };
         // The device link step may choose another grid, and a twin may follow it.
         ensure!(
-            contender != Contender::Upstream || launch.grid == [size.teams, 1, 1],
+            !(contender.is_upstream() && size.is_forced) || launch.grid == [size.teams, 1, 1],
             "libomptarget's grid was {:?}, not {} teams",
             launch.grid,
             size.teams

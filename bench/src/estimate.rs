@@ -50,7 +50,7 @@ pub fn count(
     let counted = map_in_parallel(&work, jobs, |&(kernel, peer, timed)| {
         let program = counter.builder.build(peer, kernel)?;
         let mut demands = [None; 2];
-        for (index, size) in peer.sizes().into_iter().enumerate() {
+        for (index, size) in [Size::ONE, Size::MANY].into_iter().enumerate() {
             if timed.times[index].is_some() {
                 let demand = counter.simulate(&program, peer, size, false)?.0.demand;
                 let demand = demand.context("the simulator has left out the demand")?;

@@ -16,6 +16,8 @@ pub enum Contender {
     Cc,
     /// OpenMP, built by plain clang with our library
     Plain,
+    /// The same with -foffload-lto
+    PlainLto,
     /// OpenMP in Fortran, built as by `devicertl fc`
     Fortran,
     /// Our kernel API
@@ -26,31 +28,36 @@ pub enum Contender {
     Cub,
     /// OpenMP, built by plain clang with LLVM 19's runtime
     Upstream,
+    /// The same with -foffload-lto
+    UpstreamLto,
 }
 
 impl Contender {
+    /// Each way to build with plain clang and our library, and upstream's with the same flags.
+    pub const PLAIN_PAIRS: [[Self; 2]; 2] = [
+        [Self::Plain, Self::Upstream],
+        [Self::PlainLto, Self::UpstreamLto],
+    ];
+
     pub fn all() -> impl Iterator<Item = Self> {
         Self::value_variants().iter().copied()
     }
 
     pub fn is_ours(self) -> bool {
-        matches!(self, Self::Cc | Self::Plain | Self::Fortran | Self::Rust)
+        !(matches!(self, Self::Cuda | Self::Cub) || self.is_upstream())
+    }
+
+    pub fn is_upstream(self) -> bool {
+        matches!(self, Self::Upstream | Self::UpstreamLto)
+    }
+
+    /// Whether plain clang builds it, with either runtime.
+    pub fn is_plain(self) -> bool {
+        Self::PLAIN_PAIRS.as_flattened().contains(&self)
     }
 
     pub fn is_openmp(self) -> bool {
-        matches!(
-            self,
-            Self::Cc | Self::Plain | Self::Fortran | Self::Upstream
-        )
-    }
-
-    /// The sizes at which it is counted: one iteration a thread, and many.
-    pub fn sizes(self) -> [Size; 2] {
-        match self {
-            // Its budget is stated for these.
-            Self::Plain => [Size::new(Size::MANY.teams, 1), Size::MANY],
-            _ => [Size::ONE, Size::MANY],
-        }
+        self.is_plain() || matches!(self, Self::Cc | Self::Fortran)
     }
 }
 
@@ -66,6 +73,8 @@ impl fmt::Display for Contender {
 pub struct Size {
     pub teams: u32,
     pub per_thread: u32,
+    /// Whether the launch has exactly that many teams. If not, they only give the amount of work.
+    pub is_forced: bool,
 }
 
 impl Size {
@@ -77,11 +86,20 @@ impl Size {
     pub const ONE: Self = Self::new(Self::DEFAULT_TEAMS, 1);
     /// A fiftieth of the teams that a loop of nearly 2^25 iterations gets, with the same work each.
     pub const MANY: Self = Self::new(64, 80);
+    /// A loop so short that libomptarget, left to itself, launches it in blocks of 32 threads.
+    pub const SHORT: Self = Self {
+        is_forced: false,
+        ..Self::new(64, 1)
+    };
     /// Little work, but enough to give a team a second chunk of its loop.
     pub const TINY: Self = Self::new(8, 2);
 
     pub const fn new(teams: u32, per_thread: u32) -> Self {
-        Self { teams, per_thread }
+        Self {
+            teams,
+            per_thread,
+            is_forced: true,
+        }
     }
 }
 
@@ -170,6 +188,9 @@ pub struct Figures {
     pub machine_code: MachineCode,
     /// For each size. None where upstream computes a wrong result.
     pub counts: [Option<Counts>; 2],
+    /// The instructions at [`Size::SHORT`], under plain clang.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub short_instructions: Option<u64>,
     /// That of the kernel's sources.
     pub fingerprint: String,
     /// The release on which the resources and the machine code depend.
@@ -184,6 +205,11 @@ impl Figures {
     /// Its instructions over `peer`'s.
     pub fn relative_to(&self, peer: &Self, size: usize) -> Option<f64> {
         Some(share(self.instructions(size)?, peer.instructions(size)?))
+    }
+
+    /// The same at [`Size::SHORT`].
+    pub fn short_relative_to(&self, peer: &Self) -> Option<f64> {
+        Some(share(self.short_instructions?, peer.short_instructions?))
     }
 }
 

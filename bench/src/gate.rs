@@ -38,6 +38,8 @@ fn compare(now: &Figures, recorded: &Figures) -> Vec<String> {
             at_most(&format!("{name} at {size_name}"), now, before);
         }
     }
+    let [short, short_before] = [now, recorded].map(|it| it.short_instructions.unwrap_or_default());
+    at_most("instructions in a short loop", short, short_before);
     let [now_used, used_before] = [now, recorded].map(|it| {
         [
             ("registers", it.resources.registers),
@@ -90,6 +92,10 @@ mod tests {
         finds(
             |it| it.counts[1].as_mut().unwrap().fences = 1,
             "fences at many iterations rose from 0 to 1",
+        );
+        finds(
+            |it| it.short_instructions = Some(1),
+            "instructions in a short loop rose from 0 to 1",
         );
         finds(
             |it| it.resources.registers = 1,

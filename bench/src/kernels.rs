@@ -87,8 +87,11 @@ impl Kernel {
     /// Whether `contender` implements this kernel.
     pub fn has(&self, contender: Contender) -> bool {
         match contender {
-            Contender::Cc | Contender::Upstream => self.in_openmp,
-            Contender::Plain => crate::targets::plain_baseline(&self.name).is_some(),
+            Contender::Cc
+            | Contender::Plain
+            | Contender::PlainLto
+            | Contender::Upstream
+            | Contender::UpstreamLto => self.in_openmp,
             Contender::Fortran => self.fortran.is_some(),
             Contender::Rust => self.in_rust,
             Contender::Cuda => true,
@@ -174,7 +177,7 @@ mod tests {
         write("twins/sum.cu", "");
         let before = only().unwrap();
         assert_eq!((&*before.summary, before.kind), ("Adds.", Kind::Reduction));
-        assert!(before.has(Contender::Rust) && !before.has(Contender::Plain));
+        assert!(before.has(Contender::Rust) && !before.has(Contender::Fortran));
         write("kernels/b.h", "2");
         assert_eq!(only().unwrap().fingerprint, before.fingerprint);
         write("kernels/a.h", "2");

@@ -50,6 +50,18 @@ const TIMED: [Contender; 6] = [
     Contender::Upstream,
 ];
 
+/// One kernel of each shape. Building all of them twice more would double the time of the checks' gate.
+const GATED_WITH_PLAIN_CLANG: [&str; 8] = [
+    "dot",
+    "escaping_local",
+    "fork_join",
+    "gemv",
+    "nested",
+    "size_t_bound",
+    "spmv_dynamic",
+    "triad",
+];
+
 /// The options of `cargo xtask bench`.
 #[derive(clap::Args)]
 pub struct Options {
@@ -233,16 +245,18 @@ fn count(
     for kernel in kernels {
         let default: Vec<_> = match (options.record, options.gate) {
             (true, _) => counted().collect(),
-            (_, true) => counted().filter(|it| it.is_ours()).collect(),
+            (_, true) => counted().filter(|&it| is_gated(it, kernel)).collect(),
             _ if kernel.has(Contender::Cc) => vec![Contender::Cc],
             _ => vec![Contender::Rust],
         };
+        let has_lto = options.contenders(&default).contains(&Contender::PlainLto);
         for contender in counted().filter(|&contender| kernel.has(contender)) {
             let recorded = record.get(&kernel.name, contender).filter(|it| {
                 it.fingerprint == kernel.fingerprint && it.ptxas == counter.builder.ptxas
             });
             match (options.contenders(&default).contains(&contender), recorded) {
                 (false, _) if contender.is_ours() => {}
+                (false, _) if contender == Contender::UpstreamLto && !has_lto => {}
                 (false, Some(figures)) => grid.insert(&kernel.name, contender, figures.clone()),
                 _ => jobs.push((kernel, contender)),
             }
@@ -263,6 +277,12 @@ fn count(
         }
     }
     Ok((grid, failures))
+}
+
+/// Whether `--gate` measures that by default.
+fn is_gated(contender: Contender, kernel: &Kernel) -> bool {
+    contender.is_ours()
+        && (!contender.is_plain() || GATED_WITH_PLAIN_CLANG.contains(&&*kernel.name))
 }
 
 /// Prints `sections`, and puts them in the documentation if they are to be recorded.

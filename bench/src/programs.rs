@@ -41,12 +41,12 @@ pub fn set_work(
     for setting in ["OMP_NUM_TEAMS", "OMP_TEAMS_THREAD_LIMIT", LEAST_THREADS] {
         command.env_remove(setting);
     }
-    if teams != Size::DEFAULT_TEAMS {
+    if sizes[0].is_forced && teams != Size::DEFAULT_TEAMS {
         // The default launch scaled down. A short loop would otherwise get smaller blocks.
         command.env("OMP_NUM_TEAMS", teams.to_string());
         command.env(LEAST_THREADS, Size::BLOCK.to_string());
     }
-    if contender == Contender::Upstream {
+    if contender.is_upstream() {
         // It takes memory from the heap for each resident thread.
         command.env("LIBOMPTARGET_HEAP_SIZE", (1u64 << 30).to_string());
     }
@@ -111,10 +111,12 @@ impl<'a> Builder<'a> {
         };
         let host = |path: &Path| self.twin_host(kernel, path, &[]);
         match contender {
-            Contender::Cc | Contender::Plain => self.openmp(contender, kernel, &product)?,
+            Contender::Cc | Contender::Plain | Contender::PlainLto => {
+                self.openmp(contender, kernel, &product)?
+            }
             Contender::Fortran => self.fortran(kernel, &product)?,
-            Contender::Upstream => {
-                let part = cache::key(self.compiler(contender)?.flags());
+            Contender::Upstream | Contender::UpstreamLto => {
+                let part = cache::key((contender.to_string(), self.compiler(contender)?.flags()));
                 kept(&part, &|path| self.openmp(contender, kernel, path))?;
             }
             Contender::Cuda => {
@@ -152,7 +154,7 @@ impl<'a> Builder<'a> {
     pub fn compiler(&self, contender: Contender) -> Result<Compiler> {
         let vendor = Vendor::of(&self.archs[0]);
         let runtime = match contender {
-            Contender::Upstream => {
+            Contender::Upstream | Contender::UpstreamLto => {
                 (self.project).runtime_of(RuntimeKind::Upstream, vendor, self.tools)?
             }
             _ => once(&self.ours, || self.project.runtime(vendor))?.clone(),
@@ -190,6 +192,8 @@ impl<'a> Builder<'a> {
     fn openmp(&self, contender: Contender, kernel: &Kernel, product: &Path) -> Result<()> {
         let compiler = self.compiler(contender)?;
         let mut clang = compiler.command(Language::of(&kernel.sources));
+        let has_lto = matches!(contender, Contender::PlainLto | Contender::UpstreamLto);
+        clang.args(has_lto.then_some("-foffload-lto"));
         clang.args([Compiler::QUICK_HOST_LINK, "-O3", "-I"]);
         clang.arg(&self.harness).args(&kernel.sources);
         clang.args(self.harness_objects("openmp.c")?);

@@ -2,7 +2,7 @@
 
 use crate::figures::{Contender, Figures, Grid, share};
 use crate::kernels::{Kernel, Kind};
-use crate::targets::{self, Target, geometric_mean, llvm_23_estimate, plain_baseline};
+use crate::targets::{self, Target, geometric_mean, llvm_23_estimate, plain_shares};
 use crate::timing::Timed;
 use std::fmt;
 
@@ -66,10 +66,12 @@ fn misses(targets: &[Target], contender: Contender, kernel: &str) -> String {
 /// The tables of everything that is measured without a GPU.
 pub fn of_counts(kernels: &[Kernel], grid: &Grid<Figures>) -> Vec<Section> {
     let targets = targets::of_counts(kernels, grid);
+    let [without_lto, with_lto] = Contender::PLAIN_PAIRS;
     let sections = [
         openmp(grid, &targets).titled("devicertl cc"),
         llvm_23(grid).titled("Against the estimates for LLVM 23"),
-        plain(grid).titled("Plain clang"),
+        plain(grid, &targets, without_lto).titled("Plain clang"),
+        plain(grid, &targets, with_lto).titled("Plain clang with LTO"),
         beside_peer(
             grid,
             &targets,
@@ -153,29 +155,27 @@ fn llvm_23(grid: &Grid<Figures>) -> Table<4> {
     table
 }
 
-fn plain(grid: &Grid<Figures>) -> Table<6> {
+fn plain(grid: &Grid<Figures>, targets: &[Target], [ours, peer]: [Contender; 2]) -> Table<6> {
     let mut table = Table::new([
         "Kernel",
-        "Instructions",
-        "Of the baseline's",
+        "Of upstream's",
         "Registers",
         "Shared bytes",
         "Blocks an SM",
+        "Misses",
     ]);
-    for (kernel, ours) in grid.of(Contender::Plain) {
-        let of_baseline = |size| {
-            Some(share(
-                ours.instructions(size)?,
-                plain_baseline(kernel)?[size],
-            ))
-        };
+    for (kernel, figures) in grid.of(ours) {
+        let upstream = grid.get(kernel, peer);
+        let shares = upstream.map_or([None; 3], |upstream| plain_shares(figures, upstream));
+        let of_each =
+            |figure: fn(&Figures) -> u64| beside([Some(figure(figures)), upstream.map(figure)]);
         table.row([
             kernel.to_owned(),
-            beside([0, 1].map(|size| ours.instructions(size))),
-            at_both_sizes(of_baseline),
-            ours.resources.registers.to_string(),
-            ours.resources.shared_bytes.to_string(),
-            ours.resources.blocks_per_sm.to_string(),
+            beside(shares.map(|share| share.map(ratio))),
+            of_each(|it| it.resources.registers),
+            of_each(|it| it.resources.shared_bytes),
+            of_each(|it| it.resources.blocks_per_sm),
+            misses(targets, ours, kernel),
         ]);
     }
     table

@@ -8,21 +8,12 @@ use crate::timing::Timed;
 /// The driver's part of the shared memory of a kernel that has any.
 const RESERVED_SHARED_BYTES: u64 = 1024;
 
-/// The instructions, at plain clang's two sizes, of release 0.1.0's library with its tuning flag.
-/// Plain clang is measured on these kernels only.
-pub fn plain_baseline(kernel: &str) -> Option<[u64; 2]> {
-    Some(match kernel {
-        "triad" => [9_472, 231_936],
-        "dot" => [40_498, 222_514],
-        "moments" => [77_569, 360_705],
-        "gemv" => [42_112, 629_120],
-        "fork_join" => [70_400, 4_782_592],
-        "escaping_local" => [19_456, 605_952],
-        "spmv_dynamic" => [76_188, 3_580_690],
-        "nested" => [72_704, 4_966_912],
-        _ => return None,
-    })
-}
+/// The sizes at which plain clang is counted, and the limit of its mean at each.
+const PLAIN_MEANS: [(&str, f64); 3] = [
+    ("a short loop", 0.9),
+    (SIZE_NAMES[0], 0.9),
+    (SIZE_NAMES[1], 0.7),
+];
 
 /// An estimate of the instructions with clang 23 and LLVM 23's runtime, at many iterations.
 pub fn llvm_23_estimate(kernel: &str) -> Option<u64> {
@@ -159,14 +150,7 @@ pub fn of_counts(kernels: &[Kernel], grid: &Grid<Figures>) -> Vec<Target> {
     against_upstream(&mut cc);
     of_streaming_loops(&mut cc, kernels);
 
-    let mut plain = Targets::new(grid, Contender::Plain);
-    for (size, name) in SIZE_NAMES.into_iter().enumerate() {
-        let what = format!("Plain clang: instructions / the baseline's, {name}");
-        plain.add("baseline", &what, 1.15, |row| {
-            let baseline = plain_baseline(row.kernel)?[size];
-            Some(share(row.ours.instructions(size)?, baseline))
-        });
-    }
+    let [plain, plain_lto] = Contender::PLAIN_PAIRS.map(|pair| of_plain_clang(grid, pair));
 
     let mut fortran = Targets::new(grid, Contender::Fortran);
     fortran.add("instructions", "Fortran: instructions / C's", 1.15, |row| {
@@ -186,7 +170,7 @@ pub fn of_counts(kernels: &[Kernel], grid: &Grid<Figures>) -> Vec<Target> {
     rust.add("stack", "Rust: stack bytes", 0.0, |row| {
         Some(row.ours.resources.stack_bytes as f64)
     });
-    [cc, plain, fortran, rust]
+    [cc, plain, plain_lto, fortran, rust]
         .into_iter()
         .flat_map(|it| it.list)
         .collect()
@@ -233,6 +217,32 @@ fn against_upstream(cc: &mut Targets<'_, Figures>) {
         let estimate = llvm_23_estimate(row.kernel)?;
         Some(share(row.ours.instructions(1)?, estimate))
     });
+}
+
+fn of_plain_clang(grid: &Grid<Figures>, [ours, peer]: [Contender; 2]) -> Targets<'_, Figures> {
+    let mut plain = Targets::new(grid, ours);
+    let name = match ours {
+        Contender::PlainLto => "Plain clang with LTO",
+        _ => "Plain clang",
+    };
+    let figures = |row: &Row<'_, Figures>| Some(plain_shares(row.ours, row.peer(peer)?));
+    for (size, (size_name, limit)) in PLAIN_MEANS.into_iter().enumerate() {
+        let what = format!("{name}: mean of instructions / upstream's, {size_name}");
+        plain.add(None, &what, limit, |row| figures(row)?[size]);
+    }
+    let what = format!("{name}: instructions / upstream's");
+    plain.add("upstream", &what, 1.15, |row| {
+        figures(row)?.into_iter().flatten().reduce(f64::max)
+    });
+    let what = format!("{name}: upstream's occupancy / ours");
+    plain.add("occupancy", &what, 1.0, |row| occupancy_behind(row, peer));
+    plain
+}
+
+/// Our instructions over upstream's, at each size of [`PLAIN_MEANS`].
+pub fn plain_shares(ours: &Figures, upstream: &Figures) -> [Option<f64>; 3] {
+    let [one, many] = [0, 1].map(|size| ours.relative_to(upstream, size));
+    [ours.short_relative_to(upstream), one, many]
 }
 
 fn of_streaming_loops(cc: &mut Targets<'_, Figures>, kernels: &[Kernel]) {
