@@ -12,18 +12,20 @@ use devicertl::collective::fold::{Group, Operand, Shift};
 use devicertl::collective::grid::Recorded;
 use devicertl::gpu::host::{Host, Launch};
 use devicertl::openmp::kernel::{self, Role};
+use devicertl::openmp::loops::Iterations;
 use devicertl::openmp::parallel::{self, Region};
-use devicertl::openmp::reduction;
+use devicertl::openmp::plain::combined;
 use devicertl::openmp::team::{self, Team};
-use devicertl::openmp::thread_state::{Serial, ThreadState};
+use devicertl::openmp::thread_state::{Mode, ThreadState};
+use devicertl::openmp::{plain, reduction};
 
-const MODES: [Serial; 3] = [Serial::OnMain, Serial::Guarded, Serial::Prologue];
+const MODES: [Mode; 3] = [Mode::Generic, Mode::GenericSpmd, Mode::Spmd];
 const CAPTURE: u64 = 0x1234_5678_9abc;
 
 /// A kernel with one parallel construct.
 #[derive(Clone, Copy, Debug)]
 struct Kernel {
-    serial: Serial,
+    mode: Mode,
     lanes: u32,
     teams: u32,
     block: u32,
@@ -45,12 +47,10 @@ impl Kernel {
             (200, Some(71)),
             (200, None),
         ];
-        let variants = MODES
-            .into_iter()
-            .flat_map(|serial| [(serial, 64), (serial, 32)]);
-        variants.flat_map(move |(serial, lanes)| {
+        let variants = MODES.into_iter().flat_map(|mode| [(mode, 64), (mode, 32)]);
+        variants.flat_map(move |(mode, lanes)| {
             shapes.map(|(block, threads)| Self {
-                serial,
+                mode,
                 lanes,
                 teams: 1,
                 block,
@@ -61,8 +61,8 @@ impl Kernel {
 
     /// How many threads OpenMP gives the region.
     fn team_size(self) -> u32 {
-        let available = match self.serial {
-            Serial::OnMain => self.block.saturating_sub(self.lanes).max(1),
+        let available = match self.mode {
+            Mode::Generic => self.block.saturating_sub(self.lanes).max(1),
             _ => self.block,
         };
         self.threads
@@ -91,7 +91,7 @@ impl Kernel {
             };
             // SAFETY: all threads that run serial code make this call.
             unsafe {
-                parallel::fork::<Host>(ThreadState::current::<Host>(), region, |_, arguments| {
+                plain::fork::<Host>(ThreadState::current::<Host>(), region, |_, arguments| {
                     enter(arguments[0])
                 })
             }
@@ -101,12 +101,12 @@ impl Kernel {
         Launch::new(self.teams, self.block)
             .lanes(self.lanes)
             .run(|| unsafe {
-                let launch = league.map(|records| reduction::Launch {
+                let launch = || reduction::Launch {
                     environment: std::ptr::null_mut(),
                     started_teams,
-                    records,
-                });
-                match kernel::start::<Host>(self.serial, launch) {
+                    records: league.unwrap(),
+                };
+                match kernel::start::<Host>(self.mode, league.is_some(), launch) {
                     Role::User => {
                         serial_code(&fork);
                         assert_eq!(ThreadState::current::<Host>().level(), 0, "{self:?}");
@@ -124,11 +124,7 @@ impl Kernel {
 #[test]
 fn each_member_runs_each_region_once_before_the_join() {
     for kernel in Kernel::all() {
-        let regions = if kernel.serial == Serial::Prologue {
-            1
-        } else {
-            3
-        };
+        let regions = if kernel.mode == Mode::Spmd { 1 } else { 3 };
         let ranks = Mutex::new(Vec::new());
         let region = |team: Team<Host>| {
             assert_eq!(team.size(), kernel.team_size(), "{kernel:?}");
@@ -258,19 +254,19 @@ fn a_teams_reduction_gives_one_thread_the_total_with_any_number_of_records() {
         (70, 2, 1024),
         (5, 130, 5),
     ];
-    for (serial, (teams, block, count)) in [Serial::OnMain, Serial::Prologue, Serial::Guarded]
+    for (mode, (teams, block, count)) in [Mode::Generic, Mode::Spmd, Mode::GenericSpmd]
         .into_iter()
-        .flat_map(|serial| shapes.map(|shape| (serial, shape)))
+        .flat_map(|mode| shapes.map(|shape| (mode, shape)))
     {
         let kernel = Kernel {
-            serial,
+            mode,
             lanes: 64,
             teams,
             block,
             threads: None,
         };
         // Guarded threads stand for one, whose effects are left to thread 0.
-        let holders = if serial == Serial::Prologue { block } else { 1 };
+        let holders = if mode == Mode::Spmd { block } else { 1 };
         // Teams that share a record need an operator that commutes, and translations do.
         let value = |index| {
             if teams > count {
@@ -295,7 +291,7 @@ fn a_teams_reduction_gives_one_thread_the_total_with_any_number_of_records() {
                 // SAFETY: all threads that run serial code make this call, once.
                 if unsafe { reduction::over_league::<Host>(&mut list, &finished, count) } {
                     told.fetch_add(1, Relaxed);
-                    if serial != Serial::Guarded || devicertl::thread::thread_idx_x() == 0 {
+                    if mode != Mode::GenericSpmd || devicertl::thread::thread_idx_x() == 0 {
                         results.lock().unwrap().push(list.value);
                     }
                 }
@@ -303,7 +299,94 @@ fn a_teams_reduction_gives_one_thread_the_total_with_any_number_of_records() {
         );
         let expected = (0..teams * holders).map(value).fold(IDENTITY, compose);
         assert_eq!(results.into_inner().unwrap(), [expected], "{kernel:?}");
-        let to_be_told = if serial == Serial::Guarded { block } else { 1 };
+        let to_be_told = if mode == Mode::GenericSpmd { block } else { 1 };
         assert_eq!(told.into_inner(), to_be_told, "{kernel:?}");
+    }
+}
+
+/// Runs `distribute parallel for` over the indices up to `last` of a signed type, as clang's code does.
+/// Gives the team and thread of each iteration, in order. An index that overflows is a panic.
+fn run_combined_loop(
+    (teams, block): (u32, u32),
+    (first, last): (u32, u32),
+    team_chunk: u32,
+    thread_chunk: Option<u32>,
+) -> Vec<(u32, u32)> {
+    let iterations = |first: u32, last: u32| Iterations {
+        first,
+        span: last - first,
+        headroom: i32::MAX as u32 - last,
+    };
+    let index = |base: u32, offset: u32| i32::try_from(base + offset).unwrap() as u32;
+    let owners = Mutex::new(Vec::new());
+    let region = |state: ThreadState, bounds: &[u64]| {
+        let (lower, upper) = (bounds[0] as u32, bounds[1] as u32);
+        let share =
+            combined::among_threads::<Host, _>(state, iterations(lower, upper), thread_chunk);
+        let owner = (
+            team::team_number::<Host>(state),
+            Team::<Host>::innermost(state).rank(),
+        );
+        let (mut start, extra) = (
+            index(lower, share.chunk.start),
+            share.chunk.end.wrapping_sub(share.chunk.start),
+        );
+        while start <= upper {
+            let chunk = start..=start.wrapping_add(extra).min(upper);
+            owners
+                .lock()
+                .unwrap()
+                .extend(chunk.map(|index| (index, owner)));
+            start = thread_chunk.map_or(upper + 1, |_| index(start, share.stride));
+        }
+    };
+    // SAFETY: these are a kernel's calls in their order.
+    Launch::new(teams, block).run(|| unsafe {
+        kernel::start::<Host>(Mode::Spmd, false, || unreachable!());
+        let (state, chunk) = (ThreadState::current::<Host>(), Some(team_chunk));
+        let share = combined::among_teams::<Host, _>(state, iterations(first, last), chunk);
+        combined::begin::<Host, _>(state, chunk, &mut 0);
+        let start = index(first, share.chunk.start);
+        if start <= last {
+            assert_eq!(index(start, share.stride), last + 1);
+            let (threads, work) = (None, None);
+            let arguments = &mut [start.into(), index(first, share.chunk.end).into()];
+            plain::fork::<Host>(
+                state,
+                Region {
+                    threads,
+                    work,
+                    arguments,
+                },
+                region,
+            );
+        }
+    });
+    let mut owners = owners.into_inner().unwrap();
+    owners.sort_unstable();
+    assert!(owners.iter().map(|it| it.0).eq(first..=last));
+    owners.into_iter().map(|it| it.1).collect()
+}
+
+#[test]
+fn a_combined_loop_keeps_its_mapping_up_to_the_limit_of_its_index() {
+    const TOP: u32 = i32::MAX as u32 - 1;
+    let (teams, block) = (3, 4);
+    for bounds in [(0, 0), (0, 5), (0, 49), (TOP - 49, TOP), (TOP - 2, TOP)] {
+        let is_at_limit = bounds.1 == TOP;
+        for team_chunk in [3, 4, 9]
+            .into_iter()
+            .filter(|&it| it <= block || !is_at_limit)
+        {
+            for thread_chunk in [Some(1), Some(2), None] {
+                let owners = run_combined_loop((teams, block), bounds, team_chunk, thread_chunk);
+                for (offset, (team, thread)) in (0..).zip(owners) {
+                    let case = (bounds, team_chunk, thread_chunk, offset);
+                    assert_eq!(team, offset / team_chunk % teams, "{case:?}");
+                    let expected = thread_chunk.map(|it| offset % team_chunk / it % block);
+                    assert_eq!(thread, expected.unwrap_or(thread), "{case:?}");
+                }
+            }
+        }
     }
 }

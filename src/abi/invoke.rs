@@ -43,7 +43,7 @@ macro_rules! call_or_load {
     };
 }
 
-/// Stops the kernel if [`invoke`] cannot pass that many arguments.
+/// Aborts the kernel if [`invoke`] cannot pass that many arguments.
 #[inline(always)]
 pub fn check_count(count: usize) {
     if count > MAX_CAPTURES {

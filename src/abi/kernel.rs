@@ -11,8 +11,8 @@ use crate::base::abort::abort;
 use crate::gpu::{Axis, Gpu, Native};
 use crate::openmp::kernel::{self, Role, Work};
 use crate::openmp::reduction;
-use crate::openmp::tasks;
-use crate::openmp::thread_state::{Serial, ThreadState};
+use crate::openmp::thread_state::{Mode, ThreadState};
+use crate::openmp::{plain, tasks};
 use crate::protocol::mode::{GENERIC, GENERIC_SPMD, SPMD, SPMD_NO_LOOP};
 
 pub(super) const RUNS_USER_CODE: i32 = -1;
@@ -29,14 +29,14 @@ unsafe extern "C" fn __kmpc_target_init(
 ) -> i32 {
     // SAFETY: no other kernel runs once the destructors do. Saying so removes every later test of it.
     unsafe { core::hint::assert_unchecked(!Native::is_finalizing()) };
-    let serial = match kernel.mode {
-        GENERIC => Serial::OnMain,
+    let mode = match kernel.mode {
+        GENERIC => Mode::Generic,
         // OpenMPOpt sets this mode before it has guarded the serial code, and leaves it set if it
         // runs out of iterations. Only a kernel that it has rewritten loses the worker loop.
-        GENERIC_SPMD if kernel.uses_own_worker_loop != 0 => Serial::OnMain,
+        GENERIC_SPMD if kernel.uses_own_worker_loop != 0 => Mode::Generic,
         // `simd` without `parallel` is SPMD on one thread.
-        SPMD | SPMD_NO_LOOP if kernel.max_threads != 1 => Serial::Prologue,
-        SPMD | SPMD_NO_LOOP | GENERIC_SPMD => Serial::Guarded,
+        SPMD | SPMD_NO_LOOP if kernel.max_threads != 1 => Mode::Spmd,
+        SPMD | SPMD_NO_LOOP | GENERIC_SPMD => Mode::GenericSpmd,
         mode => abort!(
             Native,
             "unknown execution mode %llu; this runtime serves clang 19 to 23",
@@ -54,10 +54,10 @@ unsafe extern "C" fn __kmpc_target_init(
         reduction::keep_environment::<Native>(launch.0);
     }
     // SAFETY: the host makes a launch environment for a kernel with such a reduction.
-    let launch = (kernel.reduction_bytes != 0).then(|| unsafe { launch.with_records(records) });
+    let launch = || unsafe { launch.with_records(records) };
     let worker = Gtid::new(kernel::worker_state());
     // SAFETY: this is every thread's first call.
-    let role = unsafe { kernel::start::<Native>(serial, launch) };
+    let role = unsafe { kernel::start::<Native>(mode, kernel.reduction_bytes != 0, launch) };
     let is_worker = role == Role::Worker;
     let has_own_loop = kernel.uses_own_worker_loop != 0;
     if is_worker && has_own_loop {
@@ -131,11 +131,8 @@ unsafe extern "C" fn __kmpc_barrier_simple_generic(_: *const Ident, _: i32) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_barrier_simple_spmd(_: *const Ident, _: i32) {
-    if !ThreadState::latest::<Native>().has_main_thread() {
-        // SAFETY: the optimizer puts it in serial code, which all threads run in such a kernel.
-        // CONVERGENCE: the whole block. Publishes the side effect that thread 0 alone has made.
-        unsafe { Native::sync_block_aligned() }
-    }
+    // SAFETY: the optimizer puts it after the guarded region, outside the guard.
+    unsafe { plain::end_guarded_region::<Native>() }
 }
 
 #[unsafe(no_mangle)]
@@ -145,21 +142,13 @@ extern "C" fn __kmpc_global_thread_num(_: *const Ident) -> Gtid {
 
 #[unsafe(no_mangle)]
 extern "C" fn __kmpc_is_spmd_exec_mode() -> i8 {
-    (!ThreadState::current::<Native>().has_main_thread()).into()
+    (!ThreadState::current::<Native>().has_mode(Mode::Generic)).into()
 }
 
-/// Where the optimizer has all threads run serial code, it calls this before each side effect that
-/// thread 0 alone is to make. It puts a barrier only after the effect, so a late warp would see it
-/// too early. The missing barrier is here. A main thread that runs such code alone counts as thread 0.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_get_hardware_thread_id_in_block() -> u32 {
-    let state = ThreadState::latest::<Native>();
-    if state.is_in(Serial::Guarded) {
-        // SAFETY: only the optimizer calls this in such code, and all threads run that.
-        // CONVERGENCE: the whole block. Ends the reads that come before the side effect.
-        unsafe { Native::sync_block_aligned() }
-    }
-    select_unpredictable(state.is_in(Serial::OnMain), 0, Native::thread_id(Axis::X))
+    // SAFETY: only the optimizer calls this in serial code that all threads run, outside its guards.
+    unsafe { plain::begin_guarded_region::<Native>() }
 }
 
 #[unsafe(no_mangle)]

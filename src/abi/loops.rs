@@ -1,6 +1,6 @@
 //! Worksharing loops, in the four index types.
 
-use core::ffi::c_void;
+use core::hint::select_unpredictable;
 use core::mem::MaybeUninit;
 use core::slice;
 
@@ -8,13 +8,11 @@ use super::{Gtid, Ident, clang_23};
 use crate::base::abort::abort;
 use crate::gpu::Native;
 use crate::openmp::context::Context;
-use crate::openmp::loops::dealt::Deal;
-use crate::openmp::loops::dispatch::Assignment;
-use crate::openmp::loops::fixed::{self, Share};
+use crate::openmp::loops::dynamic::{self, OwnLoop};
+use crate::openmp::loops::statics::{self, Share};
 use crate::openmp::loops::strided::{self, Cursor, Turn};
-use crate::openmp::loops::{
-    Chunking, Count, Iterations, Schedule, dispatch, doacross, driven, last,
-};
+use crate::openmp::loops::{Assignment, Chunking, Count, Iterations, Schedule, doacross};
+use crate::openmp::plain::{combined, lastprivate};
 use crate::openmp::team::Team;
 use crate::openmp::thread_state::ThreadState;
 use crate::protocol::Among;
@@ -62,49 +60,40 @@ struct Bounds<'a, I> {
 }
 
 impl<I: Index> Bounds<'_, I> {
+    /// Gives the caller its `share` of the loop.
     #[inline(always)]
-    fn split(
-        &mut self,
-        state: ThreadState,
-        share: impl FnOnce(Iterations<I::Count>) -> Share<I::Count>,
-    ) {
-        // The compiler opens a composite's region only for a chunk that has iterations.
-        let has_some = state.is_composite() || self.lower <= self.upper;
-        let Some(iterations) = has_some.then(|| self.lower.iterations(*self.upper)) else {
+    fn split(&mut self, share: impl FnOnce(Iterations<I::Count>) -> Share<I::Count>) {
+        match self.lower <= self.upper {
+            true => self.take(share),
             // The bounds already say that there is no work.
-            return *self.is_last = 0;
-        };
-        let Share {
-            chunk,
-            stride,
-            is_last,
-        } = share(iterations);
-        *self.lower = I::from_bits(iterations.first.wrapping_add(chunk.start));
-        *self.upper = I::from_bits(iterations.first.wrapping_add(chunk.end));
-        (*self.stride, *self.is_last) = (I::from_bits(stride), is_last.into());
+            false => *self.is_last = 0,
+        }
     }
 
+    /// The same, in a loop that has iterations.
+    #[inline(always)]
+    fn take(&mut self, share: impl FnOnce(Iterations<I::Count>) -> Share<I::Count>) {
+        let iterations = self.lower.iterations(*self.upper);
+        let share = share(iterations);
+        *self.lower = I::from_bits(iterations.first.wrapping_add(share.chunk.start));
+        *self.upper = I::from_bits(iterations.first.wrapping_add(share.chunk.end));
+        (*self.stride, *self.is_last) = (I::from_bits(share.stride), share.is_last.into());
+    }
+
+    /// The compiler steps by the stride and then tests, so the step must not wrap to a low index.
     #[inline(always)]
     fn among_all_threads(self, state: ThreadState) {
         let turn = Turn::of_thread::<Native>(state, Among::LeagueThreads);
-        let Iterations {
-            first,
-            span,
-            headroom,
-        } = self.lower.iterations(*self.upper);
-        // The compiler steps by the stride and then tests, so the step must not wrap to a low index.
-        let is_unsigned = I::MAX.bits() == I::Count::truncate(u64::MAX);
-        let stride = turn.size.min(span.into() + 1);
-        if is_unsigned && stride > headroom.into() {
-            abort!(
-                Native,
-                "this loop ends too near the limit of its index's type; use a wider index"
-            );
+        let mut iterations = self.lower.iterations(*self.upper);
+        // It compares as unsigned, so a signed index has the rest of those bits to spare.
+        iterations.headroom = I::Count::truncate(u64::MAX) - self.upper.bits();
+        let size = turn.size.min(iterations.span.into() + 1);
+        if !iterations.can_step(size) {
+            statics::overflow::<Native>();
         }
-        let rank = I::Count::truncate(turn.rank.min(stride));
-        *self.lower = I::from_bits(first.wrapping_add(rank));
-        *self.stride = I::from_bits(I::Count::truncate(stride));
-        *self.is_last = turn.has(span.into()).into();
+        let share = Share::interleaved(iterations.span, turn.rank.min(size), size);
+        *self.lower = I::from_bits(iterations.first.wrapping_add(share.chunk.start));
+        (*self.stride, *self.is_last) = (I::from_bits(share.stride), share.is_last.into());
     }
 
     #[inline(always)]
@@ -117,10 +106,15 @@ impl<I: Index> Bounds<'_, I> {
             STATIC => None,
             _ => unknown_schedule(code),
         };
-        self.split(gtid.issued_state(), |iterations| {
-            fixed::among_threads::<Native, _>(gtid.issued_state(), iterations, length)
-        });
-        last::note::<Native>(gtid.issued_state(), *self.is_last != 0);
+        let state = gtid.issued_state();
+        if !state.is_combined() {
+            return self.split(|all| statics::among_threads::<Native, _>(state, all, length));
+        }
+        self.take(|all| combined::among_threads::<Native, _>(state, all, length));
+        let is_natural = |value: &I| value.bits() <= I::MAX.bits();
+        // SAFETY: indices count from zero, and a share overflows none. Saying so keeps them narrow.
+        unsafe { core::hint::assert_unchecked(is_natural(self.lower) & is_natural(self.stride)) };
+        lastprivate::settle::<Native>(state, self.is_last);
     }
 
     #[inline(always)]
@@ -130,19 +124,30 @@ impl<I: Index> Bounds<'_, I> {
             DISTRIBUTE => None,
             _ => unknown_schedule(code),
         };
-        self.split(gtid.issued_state(), |iterations| {
-            fixed::among_teams::<Native, _>(gtid.issued_state(), iterations, length)
-        });
+        let state = gtid.issued_state();
+        let has_range = combined::range_of(state, length).is_some();
+        // The compiler's own test turns away every start that the range of an empty loop can have.
+        let (has_any, past_end) = (
+            self.lower <= self.upper,
+            self.upper.bits().wrapping_add(Count::ONE),
+        );
+        if has_any | has_range {
+            self.take(|all| combined::among_teams::<Native, _>(state, all, length));
+        }
+        *self.is_last = (has_any & (*self.is_last != 0)).into();
+        // `take` has set this too. Here the optimizer sees even with LTO that the loop runs once.
+        let to_end = I::from_bits(past_end.wrapping_sub(self.lower.bits()));
+        *self.stride = select_unpredictable(has_range, to_end, *self.stride);
         // SAFETY: the flag is a local of the function that holds the construct.
-        unsafe { last::track::<Native>(self.is_last) };
+        unsafe { combined::begin::<Native, _>(state, length, self.is_last) };
     }
 
     #[inline(always)]
     unsafe fn next(self, gtid: Gtid) -> i32 {
         // SAFETY: the compiler asks only between beginning a loop and being told that it is over.
-        let Some(chunk) = (unsafe { dispatch::next::<Native, I::Count>(gtid.issued_state()) })
+        let Some(chunk) = (unsafe { dynamic::next::<Native, I::Count>(gtid.issued_state()) })
         else {
-            last::note::<Native>(gtid.issued_state(), *self.is_last != 0);
+            lastprivate::settle::<Native>(gtid.issued_state(), self.is_last);
             return 0;
         };
         self.assign(chunk)
@@ -173,26 +178,16 @@ unsafe fn begin<I: Index>(gtid: Gtid, code: i32, lower: I, upper: I, chunk: I) {
         }
         _ => unknown_schedule(code),
     };
-    let (iterations, schedule) = (
-        (lower <= upper).then(|| lower.iterations(upper)),
-        Schedule { chunking, chunk },
-    );
+    let (state, schedule) = (gtid.issued_state(), Schedule { chunking, chunk });
+    let iterations = (lower <= upper).then(|| lower.iterations(upper));
+    let iterations = iterations.map(|all| combined::first_chunk::<Native, _>(state, all));
     // SAFETY: every thread of the team runs the construct's code.
-    unsafe { dispatch::begin::<Native, _>(gtid.issued_state(), iterations, schedule, is_ordered) }
+    unsafe { dynamic::begin::<Native, _>(state, iterations, schedule, is_ordered) }
 }
 
 #[inline(always)]
 fn own_team() -> Team<Native> {
     Team::innermost(ThreadState::current::<Native>())
-}
-
-/// flang's loop body.
-type Body<I> = unsafe extern "C" fn(I, *mut c_void);
-
-/// flang's trip count or chunk size, unless it is the zero that stands for none.
-#[inline(always)]
-fn positive<I: Index>(value: I) -> Option<I::Count> {
-    (value > I::from_bits(Count::ZERO)).then(|| value.bits())
 }
 
 macro_rules! entry_points {
@@ -293,10 +288,10 @@ macro_rules! entry_points {
                 is_inside
             }
 
-            /// For the link step: begins a composite's dynamic loop, which has iterations.
+            /// For the link step: begins a combined dynamic loop, which has iterations.
             #[unsafe(export_name = concat!("__devicertl_dynamic_begin_", $suffix))]
             unsafe extern "C" fn dynamic_begin(
-                deal: &mut MaybeUninit<Deal<$count>>,
+                own: &mut MaybeUninit<OwnLoop<$count>>,
                 lower: I,
                 upper: I,
                 chunk: I,
@@ -305,13 +300,13 @@ macro_rules! entry_points {
                 // Indices count from zero. Saying so spares a signed loop the case of too many chunks.
                 iterations.span &= I::MAX.bits();
                 // SAFETY: every thread of the team runs the construct's code.
-                deal.write(unsafe { Deal::begin(own_team(), iterations, chunk.length()) });
+                own.write(unsafe { OwnLoop::begin(own_team(), iterations, chunk.length()) });
             }
 
             /// For the link step: as `__kmpc_dispatch_next`, in such a loop.
             #[unsafe(export_name = concat!("__devicertl_dynamic_next_", $suffix))]
             extern "C" fn dynamic_next(
-                deal: &mut Deal<$count>,
+                own: &mut OwnLoop<$count>,
                 is_last: &mut i32,
                 lower: &mut I,
                 upper: &mut I,
@@ -323,8 +318,7 @@ macro_rules! entry_points {
                     upper,
                     stride,
                 };
-                deal.next(own_team())
-                    .map_or(0, |chunk| bounds.assign(chunk))
+                own.next(own_team()).map_or(0, |chunk| bounds.assign(chunk))
             }
 
             #[unsafe(export_name = concat!("__kmpc_dispatch_init_", $suffix))]
@@ -337,7 +331,7 @@ macro_rules! entry_points {
                 _step: I,
                 chunk: I,
             ) {
-                // SAFETY: the compiler's protocol.
+                // SAFETY: every thread of the team runs the construct's code, with the same loop.
                 unsafe { begin(gtid, code, lower, upper, chunk) }
             }
 
@@ -350,7 +344,7 @@ macro_rules! entry_points {
                 upper: &mut I,
                 stride: &mut I,
             ) -> i32 {
-                // SAFETY: the compiler's protocol.
+                // SAFETY: the compiler asks only until it is told that the loop is over.
                 unsafe {
                     Bounds {
                         is_last,
@@ -365,65 +359,6 @@ macro_rules! entry_points {
             /// Ends an iteration of an ordered loop. The turn passes on by the chunk instead.
             #[unsafe(export_name = concat!("__kmpc_dispatch_fini_", $suffix))]
             extern "C" fn dispatch_fini(_: *const Ident, _: Gtid) {}
-
-            #[unsafe(export_name = concat!("__kmpc_for_static_loop_", $suffix))]
-            unsafe extern "C" fn for_static_loop(
-                _: *const Ident,
-                body: Body<I>,
-                captures: *mut c_void,
-                trips: I,
-                _threads: I,
-                chunk: I,
-                _one_each: u8,
-            ) {
-                // SAFETY: the body takes those captures, and an index below the trip count.
-                let body = |index| unsafe { body(I::from_bits(index), captures) };
-                driven::among_threads::<Native, _>(
-                    positive(trips).unwrap_or(0),
-                    positive(chunk),
-                    body,
-                );
-            }
-
-            #[unsafe(export_name = concat!("__kmpc_distribute_static_loop_", $suffix))]
-            unsafe extern "C" fn distribute_static_loop(
-                _: *const Ident,
-                body: Body<I>,
-                captures: *mut c_void,
-                trips: I,
-                chunk: I,
-                _one_each: u8,
-            ) {
-                // SAFETY: as above.
-                let body = |index| unsafe { body(I::from_bits(index), captures) };
-                driven::among_teams::<Native, _>(
-                    positive(trips).unwrap_or(0),
-                    positive(chunk),
-                    body,
-                );
-            }
-
-            #[unsafe(export_name = concat!("__kmpc_distribute_for_static_loop_", $suffix))]
-            unsafe extern "C" fn distribute_for_static_loop(
-                _: *const Ident,
-                body: Body<I>,
-                captures: *mut c_void,
-                trips: I,
-                _threads: I,
-                team_chunk: I,
-                thread_chunk: I,
-                _one_each: u8,
-            ) {
-                // SAFETY: as above.
-                let body = |index| unsafe { body(I::from_bits(index), captures) };
-                let (team_chunk, thread_chunk) = (positive(team_chunk), positive(thread_chunk));
-                driven::among_all::<Native, _>(
-                    positive(trips).unwrap_or(0),
-                    team_chunk,
-                    thread_chunk,
-                    body,
-                );
-            }
         }
     };
 }
@@ -444,13 +379,13 @@ extern "C" fn __kmpc_dispatch_deinit(_: *const Ident, _: Gtid) {}
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_ordered(_: *const Ident, gtid: Gtid) {
     // SAFETY: an ordered block lies in an ordered loop.
-    unsafe { dispatch::enter_ordered::<Native>(gtid.issued_state()) }
+    unsafe { dynamic::enter_ordered::<Native>(gtid.issued_state()) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_end_ordered(_: *const Ident, gtid: Gtid) {
-    // SAFETY: as above.
-    unsafe { dispatch::leave_ordered::<Native>(gtid.issued_state()) }
+    // SAFETY: the block that ends here lies in an ordered loop.
+    unsafe { dynamic::leave_ordered::<Native>(gtid.issued_state()) }
 }
 
 /// One loop of a doacross nest.
@@ -486,7 +421,7 @@ unsafe extern "C" fn __kmpc_doacross_wait(_: *const Ident, _: Gtid, indices: *co
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_doacross_post(_: *const Ident, _: Gtid, indices: *const i64) {
-    // SAFETY: as above.
+    // SAFETY: `ordered depend(source)` lies in the nest, and has an index for each loop.
     unsafe { doacross::post::<Native>(ThreadState::current::<Native>(), indices) }
 }
 

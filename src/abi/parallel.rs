@@ -9,8 +9,8 @@ use super::{Gtid, Ident};
 use crate::gpu::Native;
 use crate::openmp::kernel::Work;
 use crate::openmp::parallel::{self, Region};
-use crate::openmp::tasks;
 use crate::openmp::thread_state::ThreadState;
+use crate::openmp::{plain, tasks};
 
 /// The threads that a region's `if` and `num_threads` clauses ask for.
 #[inline(always)]
@@ -47,7 +47,7 @@ unsafe extern "C" fn __kmpc_parallel_60(
     };
     // SAFETY: `function` takes exactly those arguments, and threads arrive as `fork` requires.
     unsafe {
-        parallel::fork::<Native>(
+        plain::fork::<Native>(
             gtid.issued_state(),
             region,
             // At -O0 nothing but forced inlining cuts `invoke` down to the one call.

@@ -9,30 +9,30 @@ use super::kernel::RUNS_USER_CODE;
 use super::parallel::wanted_threads;
 use crate::gpu::{Axis, Gpu, Native};
 use crate::openmp::context::Context;
-use crate::openmp::led::{self, Outer};
 use crate::openmp::memory::alloca::AllocaList;
 use crate::openmp::memory::slab;
 use crate::openmp::packed::{Combine, Packed};
 use crate::openmp::reduction;
+use crate::openmp::spmdized::{self, Outer};
 use crate::openmp::thread_state::{Extent, ThreadState};
-use crate::openmp::{kernel, tasks, team};
+use crate::openmp::{kernel, parallel, tasks, team};
 
 /// Objects that hold the runtime can be linked together if they all define this. Give it a new
 /// number when the meaning of a variable changes.
 #[unsafe(no_mangle)]
-static __devicertl_RELEASE_2: u8 = 0;
+static __devicertl_RELEASE_3: u8 = 0;
 
 #[unsafe(no_mangle)]
 extern "C" fn __devicertl_position(
     level: u32,
     extent: u32,
-    is_composite: u32,
+    is_combined: u32,
     is_renumbered: u32,
 ) -> u32 {
-    led::position(
+    spmdized::position(
         level,
         Extent::from_number(extent),
-        is_composite != 0,
+        is_combined != 0,
         is_renumbered != 0,
     )
     .0
@@ -40,7 +40,7 @@ extern "C" fn __devicertl_position(
 
 #[unsafe(no_mangle)]
 extern "C" fn __devicertl_begin_kernel(position: u32) -> i32 {
-    match led::begin_kernel::<Native>(ThreadState(position)) {
+    match spmdized::begin_kernel::<Native>(ThreadState(position)) {
         true => RUNS_USER_CODE,
         false => 0,
     }
@@ -58,7 +58,7 @@ extern "C" fn __devicertl_prepare_kernel() {
 
 #[unsafe(no_mangle)]
 extern "C" fn __devicertl_prepare_region(size: u32) {
-    led::prepare_region::<Native>(size);
+    parallel::prepare::<Native>(Some(size));
 }
 
 #[unsafe(no_mangle)]
@@ -76,7 +76,7 @@ extern "C" fn __devicertl_keep_launch(launch: LaunchEnvironment) {
 
 #[unsafe(no_mangle)]
 extern "C" fn __devicertl_team_size(condition: i32, threads: i32) -> u32 {
-    led::team_size::<Native>(wanted_threads(condition, threads))
+    spmdized::team_size::<Native>(wanted_threads(condition, threads))
 }
 
 #[unsafe(no_mangle)]
@@ -85,8 +85,8 @@ extern "C" fn __devicertl_is_among_first(threads: u32) -> bool {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn __devicertl_enter_region(extent: u32, is_composite: u32) -> u64 {
-    let outer = led::enter_region::<Native>(Extent::from_number(extent), is_composite != 0);
+extern "C" fn __devicertl_enter_region(extent: u32, is_combined: u32) -> u64 {
+    let outer = spmdized::enter_region::<Native>(Extent::from_number(extent), is_combined != 0);
     u64::from(outer.context.0) << u32::BITS | u64::from(outer.state.0)
 }
 
@@ -96,7 +96,7 @@ extern "C" fn __devicertl_leave_region(outer: u64) {
         ThreadState(outer as u32),
         Context((outer >> u32::BITS) as u32),
     );
-    led::leave_region::<Native>(Outer { state, context });
+    spmdized::leave_region::<Native>(Outer { state, context });
 }
 
 #[unsafe(no_mangle)]

@@ -212,11 +212,12 @@ unsafe extern "C" fn __kmpc_task_allow_completion_event(
     _: Gtid,
     task: Task,
 ) -> Event {
-    // This reference is what makes the linker take that function.
+    // This reference is what makes the linker take that function. With LTO it is null, so it is
+    // read as a raw pointer.
     // SAFETY: it reads a local.
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        core::ptr::read_volatile(&(__devicertl_check_tasks as extern "C" fn()))
+        core::ptr::read_volatile(&(__devicertl_check_tasks as *const ()))
     };
     // SAFETY: this comes between making the task and submitting it.
     unsafe { task.detach::<Native, Clang>(ThreadState::current::<Native>()) }

@@ -13,6 +13,8 @@ mod freeze;
 #[cfg(not(devicertl_lowered))]
 pub mod host;
 mod lanes;
+#[cfg(feature = "openmp")]
+mod lifetime;
 #[cfg(target_arch = "nvptx64")]
 mod nvptx;
 mod shared;
@@ -28,6 +30,8 @@ pub(crate) use freeze::freeze;
 #[cfg(not(devicertl_lowered))]
 pub use host::Host as Native;
 pub use lanes::{LaneMask, Lanes32, Lanes64};
+#[cfg(feature = "openmp")]
+pub(crate) use lifetime::end_lifetime;
 #[cfg(target_arch = "nvptx64")]
 pub use nvptx::Nvptx as Native;
 pub use shared::SharedStatic;
@@ -37,7 +41,7 @@ pub const MAX_BLOCK_THREADS: usize = 1024;
 /// The most warps that a block has on any back end. A warp has at least as many lanes.
 pub const MAX_BLOCK_WARPS: usize = 32;
 /// The largest stack that a thread can have.
-const MAX_STACK_BYTES: usize = 512 * 1024;
+pub const MAX_STACK_BYTES: usize = 512 * 1024;
 
 /// A dimension of a block or a grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

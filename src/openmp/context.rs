@@ -8,7 +8,7 @@ use super::field::Field;
 use super::intern::{self, NAME_BITS};
 use super::loops::{Chunking, Schedule};
 use super::team::main_thread;
-use super::thread_state::{Extent, ThreadState};
+use super::thread_state::{Extent, Mode, ThreadState};
 use super::variables::{shared_state, thread};
 use crate::gpu::Gpu;
 
@@ -42,7 +42,7 @@ impl Context {
     #[inline(always)]
     pub fn current<G: Gpu>() -> Self {
         let state = ThreadState::current::<G>();
-        let is_worker = state.has_main_thread() && state.outer_extent() != Extent::Alone;
+        let is_worker = state.has_mode(Mode::Generic) && state.outer_extent() != Extent::Alone;
         // Workers inherit by looking at the main thread, so a fork has nothing to copy.
         let inherited = || {
             let main = main_thread::<G>();
@@ -94,7 +94,7 @@ impl Context {
         CONTEXTS_ADDRESS.get::<G>().store(contexts, Relaxed);
         self.overwrite::<G>();
         let state = ThreadState::current::<G>();
-        state.with_context(true).take::<G>();
+        state.with_context(true).set::<G>();
     }
 
     #[inline(always)]

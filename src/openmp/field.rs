@@ -18,6 +18,11 @@ impl Field {
         Self { shift, bits }
     }
 
+    /// The lowest `bits` of this one.
+    pub const fn start(self, bits: u32) -> Self {
+        Self { bits, ..self }
+    }
+
     #[inline(always)]
     pub const fn max(self) -> u64 {
         (1 << self.bits) - 1

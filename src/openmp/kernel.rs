@@ -7,8 +7,10 @@ use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::memory::pool;
 use super::reduction::{self, Launch};
-use super::team::{ARRIVALS, TEAM_SIZE, main_thread, renumber, workers};
-use super::thread_state::{Extent, Serial, ThreadState};
+use super::team::{
+    TEAM_SIZE, keep_block_number, league_size, main_thread, renumber, reset_barrier, workers,
+};
+use super::thread_state::{Extent, Mode, ThreadState};
 use super::variables::{is_block_flat, shared_state, thread};
 use crate::gpu::{Axis, Gpu};
 
@@ -31,53 +33,59 @@ pub enum Role {
     Spare,
 }
 
-/// Every thread's first call. `launch` is given if the kernel has a reduction over its teams.
+/// Every thread's first call. `launch` is called only if the kernel has a reduction over its teams.
 ///
 /// # Safety
 /// Every thread of the block reaches this very call, with the same arguments.
 #[inline(always)]
-pub unsafe fn start<G: Gpu>(serial: Serial, launch: Option<Launch>) -> Role {
+pub unsafe fn start<G: Gpu>(mode: Mode, has_reduction: bool, launch: impl Fn() -> Launch) -> Role {
     // SAFETY: only bare kernels have more dimensions, and they are not started.
     unsafe { core::hint::assert_unchecked(is_block_flat::<G>()) };
     // Always marking a main thread's kernel makes the state of its workers a constant.
-    let is_renumbered = launch.is_some() || serial == Serial::OnMain;
-    let state = ThreadState::initial(serial).with_renumbered(is_renumbered);
-    let main = match serial {
-        Serial::OnMain => main_thread::<G>(),
-        _ => 0,
+    let is_generic = mode == Mode::Generic;
+    let state = ThreadState::initial(mode).with_renumbered(is_generic || has_reduction);
+    let is_main = thread::<G>() == if is_generic { main_thread::<G>() } else { 0 };
+    let number = || match has_reduction {
+        true => reduction::enrol::<G>(launch()),
+        false => G::block_id(Axis::X),
     };
-    let is_main = thread::<G>() == main;
-    if is_main {
-        if is_renumbered {
-            renumber::<G>(launch.map_or(G::block_id(Axis::X), reduction::enrol::<G>));
-        }
-        // A prologue's only region does this itself, if it needs to.
-        if serial != Serial::Prologue {
+    if is_generic {
+        if is_main {
+            renumber::<G>(number());
             reset_team::<G>();
         }
-    }
-    if serial != Serial::OnMain && launch.is_some() {
+    } else if has_reduction && league_size::<G>() <= launch().records {
+        reduction::keep_environment::<G>(launch().environment);
+        keep_block_number::<G>();
+    } else if has_reduction {
+        if is_main {
+            renumber::<G>(number());
+        }
         // SAFETY: the arguments are uniform, so the whole block is here.
         // CONVERGENCE: the whole block. Publishes the team's number and the launch.
         unsafe { G::sync_block_aligned() };
     }
+    // The only region of an SPMD kernel does this itself, if it needs to.
+    if mode == Mode::GenericSpmd {
+        pool::reset::<G>();
+    }
     // Every thread stores it, so that the optimizer need not follow the roles to know it.
-    state.take::<G>();
+    state.set::<G>();
     let idle = select_unpredictable(thread::<G>() < workers::<G>(), Role::Worker, Role::Spare);
-    select_unpredictable(serial != Serial::OnMain || is_main, Role::User, idle)
+    select_unpredictable(!is_generic || is_main, Role::User, idle)
 }
 
 /// The start of a kernel that has one thread and no other start.
 #[inline(always)]
 pub fn start_alone<G: Gpu>() {
     reset_team::<G>();
-    ThreadState::initial(Serial::Solo).take::<G>();
+    ThreadState::initial(Mode::Generic).set::<G>();
 }
 
 /// Sets up what a team's threads share for the rest of the kernel.
 #[inline(always)]
 pub fn reset_team<G: Gpu>() {
-    ARRIVALS.get::<G>().store(0, Relaxed);
+    reset_barrier::<G>();
     pool::reset::<G>();
 }
 
@@ -87,7 +95,9 @@ pub fn reset_team<G: Gpu>() {
 /// No parallel region is running.
 #[inline(always)]
 pub unsafe fn end<G: Gpu>() {
-    if ThreadState::latest::<G>().has_main_thread() {
+    let has_workers = ThreadState::latest::<G>().has_mode(Mode::Generic);
+    ThreadState::discard::<G>();
+    if has_workers {
         TEAM_SIZE.get::<G>().store(0, Relaxed);
         // SAFETY: no worker reads it before the barrier. A plain store lets the checker see that.
         unsafe { WORK.get::<G>().as_ptr().write(ptr::null_mut()) };
@@ -119,14 +129,14 @@ pub(super) unsafe fn run_on_workers<G: Gpu>(work: Work, size: u32) {
 #[inline(always)]
 pub fn next_work<G: Gpu>() -> (Option<Work>, bool) {
     let work = NonNull::new(WORK.get::<G>().load(Relaxed));
-    worker_state().take::<G>();
+    worker_state().set::<G>();
     (work, thread::<G>() < TEAM_SIZE.get::<G>().load(Relaxed))
 }
 
 /// The state of a worker in a region.
 #[inline(always)]
 pub const fn worker_state() -> ThreadState {
-    ThreadState::initial(Serial::OnMain)
+    ThreadState::initial(Mode::Generic)
         .with_renumbered(true)
         .enter(Extent::Partial)
 }
@@ -143,7 +153,7 @@ pub unsafe fn serve<G: Gpu>(run: impl Fn(Work)) {
         // CONVERGENCE: the main thread and all workers. Publishes the work.
         unsafe { G::sync_block() };
         let (Some(work), is_member) = next_work::<G>() else {
-            return state.take::<G>();
+            return state.set::<G>();
         };
         if is_member {
             run(work);

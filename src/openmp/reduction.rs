@@ -5,7 +5,7 @@ use core::hint::select_unpredictable;
 use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 
 use super::team::{self, Team, league_size};
-use super::thread_state::{Extent, Serial, ThreadState};
+use super::thread_state::{Extent, Mode, ThreadState};
 use super::variables::shared_state;
 use crate::collective::fold::{self, GatherScratch, Group, Operand};
 use crate::collective::grid::{Recorded, SHARED_RECORDS, Tally, fold_totals, grid_fold};
@@ -100,7 +100,7 @@ pub unsafe fn over_team<G: Gpu>(operand: &mut impl Operand<Team<G>>) -> bool {
 }
 
 /// Folds the values of all threads that run serial code. True for one thread of the whole league,
-/// and under [`Serial::Guarded`] for the rest of its block too.
+/// and under [`Mode::GenericSpmd`] for the rest of its block too.
 ///
 /// # Safety
 /// Those threads all make this call, once, with the launch's count of `finished` teams, which
@@ -123,8 +123,8 @@ pub unsafe fn over_league<G: Gpu>(
     unsafe {
         // flang makes this call inside the region, whose thread 0 has the team's total.
         let lacks_block = state.level() > 0 && state.outer_extent() != Extent::Block;
-        let is_guarded = state.is_in(Serial::Guarded);
-        if state.has_main_thread() || lacks_block || is_guarded {
+        let is_guarded = state.is_serial_in(Mode::GenericSpmd);
+        if state.has_mode(Mode::Generic) || lacks_block || is_guarded {
             let (alone, innermost) = (Team::new(Extent::Alone), Team::<G>::innermost(state));
             let rank = select_unpredictable(is_guarded, G::thread_id(Axis::X), innermost.rank());
             let is_last = rank == 0 && fold_totals::<G, _>(alone, operand, tally, |it| it);
@@ -139,7 +139,7 @@ pub unsafe fn over_league<G: Gpu>(
         // CONVERGENCE: the whole block. Extends thread 0's view of the records to the others.
         let announce = |is_last| G::sync_block_any(is_last);
         // Unless thread 0 leads, each thread has a copy of the team's variable that it may have updated.
-        match state.runs(Serial::Led) {
+        match state.has_mode(Mode::Spmdized) {
             true => fold_totals::<G, _>(block, operand, tally, announce),
             false => grid_fold::<G, _>(block, operand, tally, announce),
         }

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::facts;
-use super::thread_state::{Extent, ThreadState};
+use super::thread_state::{Extent, Mode, ThreadState};
 use super::variables::{block_size, shared_state, thread};
 use crate::collective::fold::Group;
 use crate::gpu::{Axis, Gpu, LaneMask, MAX_BLOCK_THREADS, MAX_BLOCK_WARPS, Scope};
@@ -14,7 +14,7 @@ shared_state! {
     /// The size of an [`Extent::Partial`] team.
     pub(super) static TEAM_SIZE: PerTeam<AtomicU32>;
     /// The software barrier's count. It is a multiple of `ARRIVALS_PER_BARRIER` between barriers.
-    pub(super) static ARRIVALS: PerTeam<AtomicU32>;
+    static ARRIVALS: PerTeam<AtomicU32>;
     /// The team's number, in a kernel that is [`ThreadState::is_renumbered`].
     static TEAM_NUMBER: PerTeam<AtomicU32>;
     /// Equals `block_stamp` once `TEAM_NUMBER` is set.
@@ -152,6 +152,12 @@ unsafe fn sync_in_software<G: Gpu>(size: u32) {
     unsafe { G::sync_warp(lanes) };
 }
 
+/// Readies the barrier of a partial team. One thread calls this before the barrier that starts a region.
+#[inline(always)]
+pub(super) fn reset_barrier<G: Gpu>() {
+    ARRIVALS.get::<G>().store(0, Relaxed);
+}
+
 /// The threads that a main thread can hand work to: all but a warp's worth.
 #[inline(always)]
 pub fn workers<G: Gpu>() -> u32 {
@@ -167,7 +173,7 @@ pub fn main_thread<G: Gpu>() -> u32 {
 /// The most threads that a region of this kernel can have.
 #[inline(always)]
 pub fn thread_limit<G: Gpu>(state: ThreadState) -> u32 {
-    match state.has_main_thread() {
+    match state.has_mode(Mode::Generic) {
         true => workers::<G>().max(1),
         false => block_size::<G>(),
     }
@@ -208,6 +214,14 @@ pub(super) fn is_numbered<G: Gpu>() -> bool {
 pub fn renumber<G: Gpu>(number: u32) {
     TEAM_NUMBER.get::<G>().store(number, Relaxed);
     NUMBER_STAMP.get::<G>().store(block_stamp::<G>(), Relaxed);
+}
+
+/// Makes the team's number that of its block. Each of its threads calls this, so no barrier is needed.
+#[inline(always)]
+pub(super) fn keep_block_number<G: Gpu>() {
+    TEAM_NUMBER.get::<G>().store(G::block_id(Axis::X), Relaxed);
+    // Whichever block this stamp is taken for, the number comes out the same.
+    NUMBER_STAMP.get::<G>().store(0, Relaxed);
 }
 
 /// Tells this block from all others, of this kernel and of those around it in time.

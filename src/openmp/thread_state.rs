@@ -9,7 +9,7 @@ use core::sync::atomic::AtomicBool;
 use super::facts;
 use super::field::Field;
 use super::variables::{block_size, device_state, shared_state, thread};
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, end_lifetime};
 
 shared_state! {
     static STATES: PerThread<u32>;
@@ -23,17 +23,15 @@ pub use crate::protocol::Extent;
 
 /// Who runs a kernel's code outside its parallel regions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Serial {
-    /// One main thread, which hands regions to workers.
-    OnMain,
-    /// One main thread, which has no workers.
-    Solo,
-    /// Every thread. LLVM's optimizer leaves each side effect to thread 0.
-    Guarded,
+pub enum Mode {
+    /// One main thread, which hands regions to workers if the block has any.
+    Generic,
+    /// Every thread. OpenMPOpt has left each side effect to thread 0.
+    GenericSpmd,
     /// Every thread. The code only leads up to one parallel construct.
-    Prologue,
+    Spmd,
     /// Thread 0, and the link step has the others follow it to each region.
-    Led,
+    Spmdized,
 }
 
 /// A thread's state, in one word.
@@ -42,8 +40,8 @@ pub enum Serial {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ThreadState(pub u32);
 
-const SERIAL: Field = Field::first(3);
-const EXTENT: Field = SERIAL.then(2);
+const MODE: Field = Field::first(2);
+const EXTENT: Field = MODE.then(2);
 const LEVEL: Field = EXTENT.then(7);
 
 /// Declares a field of one bit for each flag, with a function that reads it and one that sets it.
@@ -72,13 +70,7 @@ flags! { LEVEL
     /// Whether the team's number is a variable, and not the block's position.
     RENUMBERED: is_renumbered, with_renumbered;
     /// Whether the thread is in `distribute parallel for`, and in no region inside that.
-    COMPOSITE: is_composite, with_composite;
-    /// In a composite: whether the team's range stands for every chunk that it owns.
-    STRIPED: is_striped, with_striped;
-    /// In a composite: whether the inner schedule is to say who has the last iteration.
-    TRACKS_LAST: tracks_last, with_tracks_last;
-    /// Whether that schedule has given the thread the last iteration.
-    HAS_LAST: has_last, with_last;
+    COMBINED: is_combined, with_combined;
     /// Whether the thread has begun to count the loops of its team.
     COUNTS_LOOPS: counts_loops, with_counts_loops;
     /// Whether the thread has control variables of its own.
@@ -87,28 +79,31 @@ flags! { LEVEL
     HAS_STACK: has_stack, with_stack;
 }
 
+/// What the construct that the thread is in has to remember. A region starts with none of it.
+pub(super) const CONSTRUCT: Field = HAS_STACK.then(14);
+
 impl ThreadState {
     /// The deepest nesting of parallel regions.
     pub const MAX_LEVEL: u32 = LEVEL.max() as u32;
     /// The bits of the word that are in use.
-    pub const MASK: u32 = (HAS_STACK.mask() * 2 - 1) as u32;
+    pub const MASK: u32 = (CONSTRUCT.mask() | (CONSTRUCT.mask() - 1)) as u32;
     /// What a thread can set up at any call, so that the link step cannot know it.
     const SET_UP: u32 = (COUNTS_LOOPS.mask() | HAS_CONTEXT.mask() | HAS_STACK.mask()) as u32;
 
     #[inline(always)]
-    const fn get(self, field: Field) -> u32 {
+    pub(super) const fn get(self, field: Field) -> u32 {
         field.of(self.0 as u64) as u32
     }
 
     #[inline(always)]
-    const fn with(self, field: Field, value: u32) -> Self {
+    pub(super) const fn with(self, field: Field, value: u32) -> Self {
         Self(field.set(self.0 as u64, value as u64) as u32)
     }
 
     /// Outside every parallel region.
     #[inline(always)]
-    pub const fn initial(serial: Serial) -> Self {
-        Self(0).with_serial(serial)
+    pub const fn initial(mode: Mode) -> Self {
+        Self(0).with(MODE, mode as u32)
     }
 
     /// The caller's state, if the link step knows its position.
@@ -133,7 +128,7 @@ impl ThreadState {
             unsafe {
                 if !has_state.read() {
                     has_state.write(true);
-                    Self::initial(Serial::Solo).store::<G>();
+                    Self::initial(Mode::Generic).store::<G>();
                 }
             }
         }
@@ -160,9 +155,19 @@ impl ThreadState {
 
     /// Makes this the caller's state.
     #[inline(always)]
-    pub fn take<G: Gpu>(self) {
+    pub fn set<G: Gpu>(self) {
         facts::changes_state();
         self.store::<G>();
+    }
+
+    /// Ends the life of the caller's state, so that stores which nothing reads can be deleted. The
+    /// optimizer takes a barrier, a message and the kernel's end for reads.
+    #[inline(always)]
+    pub(super) fn discard<G: Gpu>() {
+        if facts::position() == 0 {
+            // SAFETY: the slot is the caller's, which sets it before it next reads it.
+            unsafe { end_lifetime(STATES.of::<G>(thread::<G>())) }
+        }
     }
 
     /// Lets other threads see the caller's state after the next barrier.
@@ -190,32 +195,14 @@ impl ThreadState {
 
     /// Whether the kernel runs its serial code in that way.
     #[inline(always)]
-    pub const fn runs(self, serial: Serial) -> bool {
-        self.get(SERIAL) == serial as u32
+    pub const fn has_mode(self, mode: Mode) -> bool {
+        self.get(MODE) == mode as u32
     }
 
-    /// This state, in a kernel that runs its serial code in another way.
+    /// Whether the thread is in the serial code of such a kernel, and has not begun a combined loop.
     #[inline(always)]
-    pub const fn with_serial(self, serial: Serial) -> Self {
-        self.with(SERIAL, serial as u32)
-    }
-
-    /// Whether the kernel has a main thread, which alone runs its serial code.
-    #[inline(always)]
-    pub const fn has_main_thread(self) -> bool {
-        self.runs(Serial::OnMain) | self.runs(Serial::Solo)
-    }
-
-    /// Whether the thread is in serial code of which the whole block makes every call.
-    #[inline(always)]
-    pub const fn is_in_redundant_code(self) -> bool {
-        (self.level() == 0) & (self.runs(Serial::Guarded) | self.runs(Serial::Prologue))
-    }
-
-    /// Whether the thread is in serial code of that kind, and has not begun a composite there.
-    #[inline(always)]
-    pub const fn is_in(self, serial: Serial) -> bool {
-        (self.level() == 0) & self.runs(serial) & !self.is_composite()
+    pub const fn is_serial_in(self, mode: Mode) -> bool {
+        (self.level() == 0) & self.has_mode(mode) & !self.is_combined()
     }
 
     /// The threads of the outermost region. Outside it, a thread is alone.
@@ -241,11 +228,7 @@ impl ThreadState {
     pub const fn enter(self, extent: Extent) -> Self {
         let step = Self(0).with_regions(1, extent);
         let inner = Self(self.0.wrapping_add(step.0)).with_counts_loops(false);
-        inner
-            .with_composite(false)
-            .with_striped(false)
-            .with_tracks_last(false)
-            .with_last(false)
+        inner.with_combined(false).with(CONSTRUCT, 0)
     }
 }
 

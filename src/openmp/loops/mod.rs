@@ -3,22 +3,18 @@
 //! All arithmetic is on unsigned offsets from a loop's first iteration, so one copy serves signed
 //! and unsigned bounds.
 
-pub mod dealt;
-pub mod dispatch;
 pub mod doacross;
-pub mod driven;
-pub mod fixed;
-pub mod last;
+pub mod dynamic;
 mod plan;
 pub(super) mod ring;
+pub mod statics;
 pub mod strided;
-pub(super) mod stripes;
 #[cfg(test)]
 mod tests;
 
 use core::ops::{Add, Div, Mul, Rem, Shl, Shr, Sub};
 
-use crate::gpu::MAX_BLOCK_THREADS;
+pub use plan::Assignment;
 
 /// An unsigned integer as wide as a loop's index.
 pub trait Count:
@@ -85,22 +81,12 @@ pub struct Iterations<C> {
     pub headroom: C,
 }
 
-/// The longest chunk that counts as short.
-const SHORT_CHUNK: u32 = MAX_BLOCK_THREADS as u32;
-
 impl<C: Count> Iterations<C> {
-    /// Whether chunks of `length` cannot get near the end of the index's type.
-    ///
-    /// A 64-bit loop from zero, or a part of one, would need 2^52 short chunks for that. Saying so
-    /// here lets the optimizer drop the caller's other path.
+    /// Whether a step of `stride` from the last index stays within its type. No run lasts long enough to
+    /// take a 64-bit one that far from zero.
     #[inline(always)]
-    fn is_endless(self, length: C, is_part: bool) -> bool {
-        size_of::<C>() == size_of::<u64>() && self.has_short_chunks(length, is_part)
-    }
-
-    #[inline(always)]
-    fn has_short_chunks(self, length: C, is_part: bool) -> bool {
-        (is_part || self.first == C::ZERO) && length <= C::from(SHORT_CHUNK)
+    pub fn can_step(self, stride: u64) -> bool {
+        size_of::<C>() == size_of::<u64>() || stride <= self.headroom.into()
     }
 }
 
@@ -113,7 +99,16 @@ pub struct Chunk<C> {
     pub end: C,
 }
 
-/// How a schedule cuts a loop and deals out the pieces.
+impl<C: Count> Chunk<C> {
+    /// `length` iterations from `start` on, or as many as there are up to `span`.
+    #[inline(always)]
+    pub(super) fn cut(start: C, length: C, span: C) -> Self {
+        let end = start + (length - C::ONE).min(span - start);
+        Self { start, end }
+    }
+}
+
+/// How a schedule cuts a loop and hands out the pieces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Chunking {
     /// Equal chunks, to whoever asks next.
@@ -137,7 +132,13 @@ pub struct Schedule<C> {
 
 /// `dividend / divisor` and the remainder, with no test for a zero that cannot come.
 #[inline(always)]
-fn divide<C: Count>(dividend: C, divisor: C) -> (C, C) {
+pub(super) fn divide<C: Count>(dividend: C, divisor: C) -> (C, C) {
     let divisor = divisor.max(C::ONE);
     (dividend / divisor, dividend % divisor)
+}
+
+/// Which of `threads` gets the iteration at `offset` under the default schedule.
+#[inline(always)]
+pub(super) fn default_owner<C: Count>(offset: C, threads: u32) -> u32 {
+    divide(offset, C::from(threads)).1.into() as u32
 }

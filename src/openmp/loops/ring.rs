@@ -54,7 +54,7 @@ impl Entry {
             false => Self(0),
         };
         LOOPS_ENTERED.set::<G>(entry.0.wrapping_add(1));
-        state.with_counts_loops(true).take::<G>();
+        state.with_counts_loops(true).set::<G>();
 
         let opened = LOOPS_OPENED.get::<G>();
         // The filler stays in this loop while it works, so that lanes in lockstep do not starve it.

@@ -1,13 +1,13 @@
-//! Seeded property tests of the arithmetic that deals out iterations.
+//! Seeded property tests of the arithmetic that hands out iterations.
 
 use std::vec::Vec;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::fixed::{Share, blocked_for_keeper, cyclic, last_keeper};
 use super::plan::Plan;
-use super::{Chunk, Iterations, stripes};
+use super::statics::{Share, blocked_for_owner, cyclic, one_turn};
+use super::{Chunk, Iterations, default_owner};
 use crate::openmp::tasks::split::Split;
 
 /// A loop whose index type ends `headroom` after it. It does not start at zero, which is what lets
@@ -42,14 +42,12 @@ fn owned(span: u32, is_owned: impl Fn(u32) -> bool) -> Vec<u32> {
     (0..=span).filter(|&offset| is_owned(offset)).collect()
 }
 
-/// The offsets of all tickets, in order. The short way to a chunk must agree with the long one.
-fn deal(plan: Plan<u32>) -> Vec<u32> {
-    let chunks = (0..=plan.last_ticket).map(|ticket| {
-        let chunk = plan.chunk(ticket);
-        assert!(plan.inner_chunk(ticket).is_none_or(|inner| inner == chunk));
-        chunk
-    });
-    chunks.flat_map(|chunk| chunk.start..=chunk.end).collect()
+/// The offsets of all tickets, in order.
+fn offsets(plan: Plan<u32>) -> Vec<u32> {
+    let chunks = (0..=plan.last_ticket).map(|ticket| plan.assignment(ticket));
+    chunks
+        .flat_map(|chunk| chunk.first - 1..chunk.last)
+        .collect()
 }
 
 proptest! {
@@ -66,7 +64,7 @@ proptest! {
         let iterations = iterations(span, headroom);
         for rank in 0..size {
             let expected = owned(span, |offset| offset / length % size == rank);
-            match cyclic(iterations, length, rank, size, false) {
+            match cyclic(iterations, length, rank, size) {
                 Some(share) => {
                     prop_assert_eq!(share.is_last, expected.contains(&span));
                     prop_assert_eq!(walk(share, iterations), expected);
@@ -77,13 +75,13 @@ proptest! {
     }
 
     #[test]
-    fn blocks_are_even_and_the_keeper_has_the_last(span in 0..400u32, size in 1..70u32) {
+    fn blocks_are_even_and_the_last_goes_to_its_owner(span in 0..400u32, size in 1..70u32) {
         let mut all = Vec::new();
         for rank in 0..size {
-            let share = blocked_for_keeper(span, rank, size);
+            let share = blocked_for_owner(span, rank, size);
             let visited = walk(share, iterations(span, 1));
             prop_assert!((visited.len() as u32).abs_diff((span + 1) / size) <= 1);
-            prop_assert_eq!(share.is_last, rank == last_keeper(span, size));
+            prop_assert_eq!(share.is_last, rank == default_owner(span, size));
             prop_assert_eq!(share.is_last, visited.contains(&span));
             all.extend(visited);
         }
@@ -92,46 +90,19 @@ proptest! {
     }
 
     #[test]
-    fn stripes_keep_each_iteration_with_its_team_and_thread(
-        span in 0..600u32, headroom in headroom(), length in 1..12u32,
-        width in 1..10u32, teams in 1..8u32,
+    fn one_turn_ends_before_a_later_bound(
+        span in 0..100u32, beyond in 0..100u32, length in 1..12u32, rank in 0..120u32,
     ) {
-        let period = width * teams;
-        for (team, rank) in (0..period).map(|thread| (thread / width, thread % width)) {
-            let range = stripes::of_team(span, team, width, period.into());
-            prop_assert_eq!(range.is_last, span / width % teams == team);
-            prop_assert_eq!(range.chunk.start + range.stride, span + 1);
-
-            let mut visited = Vec::new();
-            for start in (range.chunk.start..=range.chunk.end).step_by(period as usize) {
-                let part = iterations(span - start, headroom);
-                let mut is_whole = true;
-                let run_again = || is_whole = false;
-                let share = stripes::of_thread(part, length, rank, width, period.into(), run_again);
-                visited.extend(walk(share, part).iter().map(|offset| start + offset));
-                if is_whole {
-                    break;
-                }
-            }
-            let is_own = |offset| offset / width % teams == team && offset % width / length == rank;
-            prop_assert_eq!(visited, owned(span, is_own));
-        }
+        let visited = walk(one_turn(span, length, rank, span + beyond), iterations(span + beyond, 1));
+        prop_assert_eq!(visited, owned(span, |offset| offset / length == rank));
     }
 
     #[test]
     fn tickets_cover_a_loop_in_order(span in 0..2000u32, length in 1..50u32, threads in 1..70u32) {
-        let all = owned(span, |_| true);
-        prop_assert_eq!(&deal(Plan::even(span, length)), &all);
-        prop_assert_eq!(&deal(Plan::blocks(span, threads)), &all);
-        prop_assert_eq!(&deal(Plan::shrinking(span, length, threads)), &all);
-    }
-
-    #[test]
-    fn tickets_cover_only_the_stripes(
-        span in 0..2000u32, length in 1..50u32, width in 1..40u32, teams in 1..8u32,
-    ) {
-        let plan = Plan::striped(span, length, width, (width * teams).into());
-        prop_assert_eq!(deal(plan), owned(span, |offset| offset % (width * teams) < width));
+        let (all, iterations) = (owned(span, |_| true), iterations(span, 1));
+        prop_assert_eq!(&offsets(Plan::even(iterations, length)), &all);
+        prop_assert_eq!(&offsets(Plan::blocks(iterations, threads)), &all);
+        prop_assert_eq!(&offsets(Plan::shrinking(iterations, length, threads)), &all);
     }
 
     #[test]
@@ -139,11 +110,12 @@ proptest! {
         span in prop_oneof![1 << 31..u64::MAX - 1, Just(u64::MAX - 1)], length in 1..5000u64,
         threads in 1..=1024u32, pick: u32,
     ) {
-        for plan in [Plan::even(span, length), Plan::shrinking(span, length, threads)] {
+        let iterations = Iterations { first: 0, span, headroom: 1 };
+        for plan in [Plan::even(iterations, length), Plan::shrinking(iterations, length, threads)] {
             let ticket = pick % plan.last_ticket;
-            prop_assert_eq!(plan.chunk(0).start, 0);
-            prop_assert_eq!(plan.chunk(ticket).end + 1, plan.chunk(ticket + 1).start);
-            prop_assert_eq!(plan.chunk(plan.last_ticket).end, span);
+            prop_assert_eq!(plan.assignment(0).first, 0);
+            prop_assert_eq!(plan.assignment(ticket).last + 1, plan.assignment(ticket + 1).first);
+            prop_assert_eq!(plan.assignment(plan.last_ticket).last, span);
         }
     }
 

@@ -31,7 +31,7 @@ pub enum Fallback {
     Heap,
     /// The result is null.
     Null,
-    /// The kernel stops.
+    /// The kernel aborts.
     Abort,
     /// The request goes to another allocator.
     Other(Allocator),

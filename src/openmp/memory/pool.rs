@@ -6,7 +6,7 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::Aligned;
 use super::bitmap::{self, GRANULES};
 use crate::gpu::{Gpu, Scope};
-use crate::openmp::thread_state::{Serial, ThreadState};
+use crate::openmp::thread_state::{Mode, ThreadState};
 use crate::openmp::variables::shared_state;
 
 const GRANULE_BYTES: usize = 128;
@@ -18,7 +18,7 @@ shared_state! {
     static POOL_TAKEN: PerTeam<AtomicU64>;
 }
 
-/// Empties the pool. One thread calls this before the team's first barrier.
+/// Empties the pool. This comes before the team's first barrier.
 #[inline(always)]
 pub fn reset<G: Gpu>() {
     POOL_TAKEN.get::<G>().store(0, Relaxed);
@@ -27,9 +27,9 @@ pub fn reset<G: Gpu>() {
 /// Whether [`reset`] is known to have run before a thread got to `state`.
 fn is_set_up<G: Gpu>(state: ThreadState) -> bool {
     // `distribute parallel for` has no barrier to put a reset before, and a nested region may be in one.
-    let may_be_in_composite =
-        state.is_composite() || (state.level() > 1 && !state.has_main_thread());
-    !(may_be_in_composite || state.is_in(Serial::Prologue) || G::is_finalizing())
+    let may_be_combined =
+        state.is_combined() || (state.level() > 1 && !state.has_mode(Mode::Generic));
+    !(may_be_combined || state.is_serial_in(Mode::Spmd) || G::is_finalizing())
 }
 
 fn granules(bytes: usize) -> u32 {

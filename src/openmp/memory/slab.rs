@@ -143,7 +143,7 @@ fn take<G: Gpu>(bytes: usize) -> Option<u32> {
 
 /// A block of `bytes` that every thread of the device can reach, aligned to [`ALIGNMENT`].
 ///
-/// If there is none, the kernel stops with "no room for" and the `purpose`.
+/// If there is none, the kernel aborts with "no room for" and the `purpose`.
 ///
 /// Inlined, so that the optimizer sees that the block is none of the runtime's own variables.
 #[inline(always)]

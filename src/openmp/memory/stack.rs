@@ -8,7 +8,7 @@ use super::{ALIGNMENT, Aligned, slab};
 use crate::base::abort::{Checks, abort};
 use crate::gpu::Gpu;
 use crate::openmp::team::{is_numbered, main_thread};
-use crate::openmp::thread_state::ThreadState;
+use crate::openmp::thread_state::{Mode, ThreadState};
 use crate::openmp::variables::{block_size, is_block_flat, shared_state, thread};
 
 /// A block of 128 threads gets slices of 80 bytes. Five units apart, they fall in different banks.
@@ -45,11 +45,11 @@ fn height<G: Gpu>(state: ThreadState) -> u32 {
 #[inline(always)]
 fn set_height<G: Gpu>(state: ThreadState, height: u32) {
     STACK_HEIGHT.set::<G>(height as u8);
-    state.with_stack(true).take::<G>();
+    state.with_stack(true).set::<G>();
 }
 
 /// Storage for `bytes`, aligned to [`ALIGNMENT`], for a caller whose present state is `state`. It
-/// stops the kernel if there is none.
+/// aborts the kernel if there is none.
 #[inline(always)]
 pub fn push<G: Gpu>(state: ThreadState, bytes: usize) -> *mut u8 {
     let spill = || {
@@ -64,7 +64,7 @@ pub fn push<G: Gpu>(state: ThreadState, bytes: usize) -> *mut u8 {
     let top = height as usize + units(bytes);
     let fits_in = |room: u32| top <= room.min(u8::MAX.into()) as usize;
     // The threads after a main thread have exited, so it has their slices too.
-    let is_main = || state.has_main_thread() && thread::<G>() == main_thread::<G>();
+    let is_main = || state.has_mode(Mode::Generic) && thread::<G>() == main_thread::<G>();
     let fits = fits_in(slice_units::<G>())
         || (is_main() && fits_in(ARENA_UNITS - base) && is_numbered::<G>());
     let arena = STACK_ARENA.address::<G>().cast::<u8>();

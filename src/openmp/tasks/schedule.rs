@@ -50,7 +50,7 @@ pub(super) fn record_detached<G: Gpu, C: Code>(state: ThreadState) -> Event {
     Record::open::<G>(state, true, None)
 }
 
-/// Stops if a deferred task was never run. This is for the time when the image is unloaded.
+/// Aborts if a deferred task was never run. This is for the time when the image is unloaded.
 ///
 /// That happens only where each file has its own copy of the runtime, and neither the task's region
 /// nor any barrier in it is in a file that detaches a task.

@@ -16,7 +16,7 @@ pub fn run() -> Result<()> {
     let filters = [
         "openmp/team_geometry/O3-lto",
         "instructions/warp",
-        "flang_shapes/O3",
+        "kernel_in_ir/O3",
         "bench/triad",
     ]
     .map(String::from)

@@ -5,7 +5,7 @@
 /// The start of every name of the runtime's own.
 pub const PREFIX: &str = "__devicertl_";
 /// Objects that hold the runtime can be linked together if they all define this.
-pub const RELEASE_MARK: &str = "__devicertl_RELEASE_2";
+pub const RELEASE_MARK: &str = "__devicertl_RELEASE_3";
 /// Only code that can change a thread's control variables names this.
 pub const CONTROL_VARIABLES: &str = "__devicertl_PerThread_CONTEXTS";
 /// The shared memory through which warps combine their values. No program learns its address.

@@ -5,8 +5,8 @@
 //! call @__kmpc_distribute_static_init_4(…, %.omp.is_last, …)
 //! ```
 //!
-//! The runtime stores half of its address, and takes the rest from the stack. To an analysis that looks
-//! like an escape. Legal since the flag is clang's own, and only its thread ever reads that half.
+//! The runtime stores the low bits of its address, and takes the rest from the stack. To an analysis that looks
+//! like an escape. Legal since the flag is clang's own, and a thread finds only its own by those bits.
 
 use anyhow::Result;
 use devicertl_llvm::{Function, Opcode};

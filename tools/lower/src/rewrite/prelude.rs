@@ -13,6 +13,15 @@ const COMMON: &str = "
       %frozen = freeze i64 %word
       ret i64 %frozen
     }
+
+    ; Stores poison, which leaves no instruction. A literal one would be deleted before it has made
+    ; earlier stores dead. The size of an unknown object becomes -1 only after that.
+    define linkonce_odr void @devicertl_end_lifetime(ptr %word) alwaysinline {
+      %size = call i32 @llvm.objectsize.i32.p0(ptr null, i1 false, i1 true, i1 false)
+      %poison = shl i32 1, %size
+      store i32 %poison, ptr %word
+      ret void
+    }
 ";
 
 const AMDGCN: &str = "

@@ -65,7 +65,17 @@ impl<'c> Packager<'_, 'c> {
 
     /// The archive's members and their names.
     pub fn members(&self, whole: &Module<'c>) -> Result<Vec<(String, Module<'c>)>> {
-        let mut members = vec![self.member(self.core(whole)?, CORE_MEMBER)?];
+        let core = self.core(whole)?;
+        // Every link with LTO takes this member, and a destructor that it names would give each program
+        // a kernel to run at its end. Those only look after separate copies of the runtime.
+        let destructors = self.table.names(|class| class.is_destructor);
+        for destructor in destructors.filter_map(|name| core.function(name)) {
+            destructor
+                .value()
+                .replace_uses(destructor.value().ty().zero());
+            destructor.delete();
+        }
+        let mut members = vec![self.member(core, CORE_MEMBER)?];
         self.separate(whole, &self.table.weak_members(), &mut members)?;
         Ok(members)
     }

@@ -1,4 +1,4 @@
-//! Writes out the loops whose body flang passes to the runtime, where the step would not see the call.
+//! Writes out the loops whose body flang passes to the runtime, which has no such entry points.
 //!
 //! ```text
 //! call @__kmpc_for_static_loop_4u(…, @body, %captures, %trips, …)

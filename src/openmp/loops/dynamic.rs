@@ -1,22 +1,34 @@
 //! Loops whose threads ask for one chunk after another: dynamic, guided, runtime and ordered ones.
+//!
+//! Each is a [`Plan`] and a counter of tickets. They differ in where the team keeps those.
+//!
+//! | Loop | Kept in |
+//! | --- | --- |
+//! | `for`, of which a region can have many | A slot of the [ring](super::ring) |
+//! | That of `distribute parallel for`, which is its region's only one | One variable, between barriers |
+//! | The same, where the link step knows its schedule | Each thread's [`OwnLoop`], but for the counter |
+//!
+//! A thread that is alone needs neither, and is handed all of its loop at once.
 
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use super::fixed::last_keeper;
-use super::plan::Plan;
+use super::plan::{Assignment, Plan};
 use super::ring::Entry;
-use super::{Chunk, Chunking, Count, Iterations, Schedule, stripes};
+use super::{Chunking, Count, Iterations, Schedule, default_owner};
 use crate::collective::{fold::Group, ticket};
 use crate::gpu::{Gpu, LaneMask, Scope};
 use crate::openmp::team::Team;
 use crate::openmp::thread_state::{Extent, ThreadState};
-use crate::openmp::variables::{block_size, shared_state};
+use crate::openmp::variables::shared_state;
+use crate::protocol::DYNAMIC_LOOP_WORDS;
 
 shared_state! {
     /// The one loop of a `distribute parallel for` region.
-    static COMPOSITE_LOOP: PerTeam<Loop<u64>>;
-    /// The ticket of the chunk that the thread is running, where the schedule needs to know.
-    pub(super) static HELD_TICKET: PerThread<u32>;
+    static COMBINED_LOOP: PerTeam<Loop<u64>>;
+    /// The counter of an [`OwnLoop`].
+    static NEXT_TICKET: PerTeam<AtomicU32>;
+    /// The ticket of the chunk that the thread is running, in a loop of the ring.
+    static HELD_TICKET: PerThread<u32>;
     /// The iterations that a thread which is alone has yet to be handed. Wide loops use both halves.
     static SOLO_TRIPS_LOW: PerThread<u32>;
     static SOLO_TRIPS_HIGH: PerThread<u32>;
@@ -32,7 +44,6 @@ const NOBODY: u32 = u32::MAX;
 struct Loop<C> {
     progress: Progress,
     plan: Plan<C>,
-    first: C,
 }
 
 /// The part of a [`Loop`] that is the same for every index type.
@@ -41,55 +52,42 @@ struct Progress {
     next_ticket: AtomicU32,
     /// In an ordered loop, the ticket whose chunk may run its ordered blocks.
     turn: AtomicU32,
-    /// In a composite, the thread that the last chunk is being kept for.
-    keeper: AtomicU32,
+    /// In a combined loop, the thread that is to have the last chunk, until it has taken it.
+    last_thread: AtomicU32,
     is_static: bool,
     is_ordered: bool,
     has_unit_chunks: bool,
 }
 
-/// A chunk that a thread is to run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Assignment<C> {
-    /// The bits of its first index.
-    pub first: C,
-    /// The bits of its last index.
-    pub last: C,
-    /// Whether it ends the loop.
-    pub is_last: bool,
-}
-
 impl<C: Count> Loop<C> {
-    /// A loop with no `iterations` is one whose tickets are all gone.
+    /// The loop of a team of `size`. One with no `iterations` starts with its tickets all gone.
     #[inline(always)]
-    fn new(iterations: Option<Iterations<C>>, plan: Plan<C>) -> Self {
+    fn new(iterations: Option<Iterations<C>>, schedule: Schedule<C>, size: u32) -> Self {
+        let (first, span, headroom) = (C::ZERO, C::ZERO, C::ONE);
+        let some = iterations.unwrap_or(Iterations {
+            first,
+            span,
+            headroom,
+        });
+        let length = schedule.chunk.unwrap_or(C::ONE);
+        let plan = match (schedule.chunking, schedule.chunk) {
+            (Chunking::Static, None) => Plan::blocks(some, size),
+            (Chunking::Guided, _) => Plan::shrinking(some, length, size),
+            _ => Plan::even(some, length),
+        };
         let progress = Progress {
             next_ticket: AtomicU32::new(iterations.map_or(plan.last_ticket + 1, |_| 0)),
             turn: AtomicU32::new(0),
-            keeper: AtomicU32::new(NOBODY),
+            last_thread: AtomicU32::new(NOBODY),
             is_static: false,
             is_ordered: false,
             has_unit_chunks: plan.has_unit_chunks(),
         };
-        let first = iterations.map_or(C::ZERO, |iterations| iterations.first);
-        Self {
-            progress,
-            plan,
-            first,
-        }
-    }
-
-    #[inline(always)]
-    fn assignment(&self, chunk: Chunk<C>) -> Assignment<C> {
-        Assignment {
-            first: self.first.wrapping_add(chunk.start),
-            last: self.first.wrapping_add(chunk.end),
-            is_last: chunk.end == self.plan.span,
-        }
+        Self { progress, plan }
     }
 }
 
-/// Begins a loop. A thread that is alone is handed all of it at once.
+/// Begins a loop.
 ///
 /// # Safety
 /// All members of the team in `state` begin the same loop, and call [`next`] until it gives `None`.
@@ -101,9 +99,9 @@ pub unsafe fn begin<G: Gpu, C: Count>(
     is_ordered: bool,
 ) {
     let team = Team::<G>::innermost(state);
-    if state.is_composite() {
-        // SAFETY: the caller's promise, and the construct's code is the same for all.
-        return unsafe { begin_composite(state, team, iterations, schedule) };
+    if state.is_combined() {
+        // SAFETY: the construct's code is the same for all members, so they reach this very call.
+        return unsafe { begin_combined(team, iterations, schedule) };
     }
     if team.extent == Extent::Alone {
         let trips = iterations.map_or(C::ZERO, |iterations| iterations.span + C::ONE);
@@ -116,21 +114,14 @@ pub unsafe fn begin<G: Gpu, C: Count>(
 
     let size = team.size();
     let fill = || {
-        let span = iterations.map_or(C::ZERO, |iterations| iterations.span);
-        let length = schedule.chunk.unwrap_or(C::ONE);
-        let plan = match (schedule.chunking, schedule.chunk) {
-            (Chunking::Static, None) => Plan::blocks(span, size),
-            (Chunking::Guided, _) => Plan::shrinking(span, length, size),
-            _ => Plan::even(span, length),
-        };
-        let mut shared = Loop::new(iterations, plan);
+        let mut shared = Loop::new(iterations, schedule, size);
         shared.progress.is_ordered = is_ordered;
         shared.progress.is_static = schedule.chunking == Chunking::Static
             && iterations.is_some()
             && !has_one_lane_per_warp::<G>(is_ordered);
         shared
     };
-    // SAFETY: the caller's promise, and `next` leaves the entry.
+    // SAFETY: all members begin the same loops in the same order, and `next` leaves the entry.
     unsafe { Entry::enter::<G, _>(size, fill) };
     HELD_TICKET.set::<G>(NO_TICKET);
 }
@@ -144,45 +135,31 @@ fn has_one_lane_per_warp<G: Gpu>(is_ordered: bool) -> bool {
 /// # Safety
 /// All members of `team` reach this very call.
 #[inline(always)]
-unsafe fn begin_composite<G: Gpu, C: Count>(
-    state: ThreadState,
+unsafe fn begin_combined<G: Gpu, C: Count>(
     team: Team<G>,
     iterations: Option<Iterations<C>>,
     schedule: Schedule<C>,
 ) {
-    let (width, period) = (block_size::<G>(), stripes::period::<G>());
-    let mut span = iterations.map_or(C::ZERO, |iterations| iterations.span);
-    let mut is_striped = state.is_striped();
-    if is_striped && !Plan::can_stripe(span, width, period) {
-        (span, is_striped) = (stripes::take_first_only::<G, C>(span), false);
-    }
-    // SAFETY: the caller's promise.
+    // SAFETY: all members are here, before any test of their rank.
     // CONVERGENCE: all members. None is still in the loop of the team's previous chunk.
     unsafe { team.sync() };
     if team.rank() == 0 {
-        let length = schedule.chunk.unwrap_or(C::ONE);
-        // A stripe has one iteration for each thread, so guided chunks start at their least.
-        let plan = match schedule.chunking {
-            _ if is_striped => Plan::striped(span, length, width, period),
-            Chunking::Guided => Plan::shrinking(span, length, team.size()),
-            _ => Plan::even(span, length),
-        };
-        let mut shared = Loop::new(iterations, plan);
-        if iterations.is_some() {
-            let keeper = last_keeper(plan.span_of_last_stripe(), team.size());
-            shared.progress.keeper = AtomicU32::new(keeper);
+        let mut shared = Loop::new(iterations, schedule, team.size());
+        if let Some(iterations) = iterations {
+            // Without a sign of `lastprivate`, that is the thread which copies the value out.
+            shared.progress.last_thread = default_owner(iterations.span, team.size()).into();
         }
         // SAFETY: the others are between the two barriers, and the variable fits any index type.
-        unsafe { composite_loop::<G, C>().write(shared) };
+        unsafe { combined_loop::<G, C>().write(shared) };
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: no member has left since the first barrier.
     // CONVERGENCE: all members. Publishes the loop.
     unsafe { team.sync() };
 }
 
 #[inline(always)]
-fn composite_loop<G: Gpu, C>() -> *mut Loop<C> {
-    COMPOSITE_LOOP.address::<G>().cast()
+fn combined_loop<G: Gpu, C>() -> *mut Loop<C> {
+    COMBINED_LOOP.address::<G>().cast()
 }
 
 /// The caller's next chunk of the loop that it began last.
@@ -192,9 +169,19 @@ fn composite_loop<G: Gpu, C>() -> *mut Loop<C> {
 #[inline(always)]
 pub unsafe fn next<G: Gpu, C: Count>(state: ThreadState) -> Option<Assignment<C>> {
     let team = Team::<G>::innermost(state);
-    if state.is_composite() {
-        // SAFETY: `begin_composite` has published the loop, which stays until all members are done.
-        return next_of_composite(team, unsafe { &*composite_loop::<G, C>() });
+    if state.is_combined() {
+        // SAFETY: `begin_combined` has published the loop, which stays until all members are done.
+        let Loop { progress, plan } = unsafe { &*combined_loop::<G, C>() };
+        // SAFETY: the active lanes are here, and the region has no other loop.
+        let mut ticket = unsafe { progress.claim::<G>(G::active_lanes()) };
+        if ticket >= plan.last_ticket {
+            if progress.last_thread.load(Relaxed) != team.rank() {
+                return None;
+            }
+            progress.last_thread.store(NOBODY, Relaxed);
+            ticket = plan.last_ticket;
+        }
+        return Some(plan.assignment(ticket));
     }
     if team.extent == Extent::Alone {
         let trips = solo_trips::<G, C>();
@@ -214,8 +201,8 @@ pub unsafe fn next<G: Gpu, C: Count>(state: ThreadState) -> Option<Assignment<C>
 
     let entry = Entry::latest::<G>();
     // SAFETY: the slot stays filled until the caller leaves it, below.
-    let shared = unsafe { &*entry.payload::<G, Loop<C>>() };
-    let (progress, held) = (&shared.progress, HELD_TICKET.get::<G>());
+    let Loop { progress, plan } = unsafe { &*entry.payload::<G, Loop<C>>() };
+    let held = HELD_TICKET.get::<G>();
     if progress.is_ordered && held != NO_TICKET {
         progress.await_turn::<G>(held);
         progress.pass_turn::<G>(held);
@@ -232,11 +219,57 @@ pub unsafe fn next<G: Gpu, C: Count>(state: ThreadState) -> Option<Assignment<C>
         unsafe { progress.claim::<G>(lanes_in_loop::<G>(entry)) }
     };
     HELD_TICKET.set::<G>(ticket);
-    if ticket > shared.plan.last_ticket {
+    if ticket > plan.last_ticket {
         entry.leave::<G>();
         return None;
     }
-    Some(shared.assignment(shared.plan.chunk(ticket)))
+    Some(plan.assignment(ticket))
+}
+
+/// A thread's own copy of the loop of `distribute parallel for schedule(dynamic)`.
+///
+/// Each thread starts with the chunk of its own number, so a team with no more chunks than threads
+/// needs no counter and no barrier.
+#[derive(Clone, Copy, Debug)]
+pub struct OwnLoop<C> {
+    plan: Plan<C>,
+    has_begun: bool,
+}
+
+const _: () = assert!(size_of::<OwnLoop<u64>>() <= size_of::<[u64; DYNAMIC_LOOP_WORDS]>());
+
+impl<C: Count> OwnLoop<C> {
+    /// Begins a loop with chunks of `length`.
+    ///
+    /// # Safety
+    /// All members of `team`, which is of an outermost region, reach this very call with the same loop.
+    /// It is the region's only one, so the barrier between two regions has ended the loop before.
+    #[inline(always)]
+    pub unsafe fn begin<G: Gpu>(team: Team<G>, iterations: Iterations<C>, length: C) -> Self {
+        let (plan, has_begun) = (Plan::even(iterations, length), false);
+        if plan.last_ticket >= team.size() {
+            if team.rank() == 0 {
+                NEXT_TICKET.get::<G>().store(team.size(), Relaxed);
+            }
+            // SAFETY: all members have the same loop, so the test is the same for all.
+            // CONVERGENCE: all members. Publishes the counter.
+            unsafe { team.sync() };
+        }
+        Self { plan, has_begun }
+    }
+
+    /// The caller's next chunk. After `None` it must not ask again.
+    #[inline(always)]
+    pub fn next<G: Gpu>(&mut self, team: Team<G>) -> Option<Assignment<C>> {
+        let last_ticket = self.plan.last_ticket;
+        let ticket = match core::mem::replace(&mut self.has_begun, true) {
+            false => team.rank(),
+            // The assemblers make one atomic operation of those of a warp.
+            true if last_ticket >= team.size() => NEXT_TICKET.get::<G>().fetch_add(1, Relaxed),
+            true => return None,
+        };
+        (ticket <= last_ticket).then(|| self.plan.assignment(ticket))
+    }
 }
 
 /// Lanes that execute this call with the caller and are in its loop. One instruction can serve several.
@@ -252,28 +285,6 @@ fn lanes_in_loop<G: Gpu>(entry: Entry) -> G::Lanes {
         true => with_leader,
         false => G::Lanes::from_bits(1 << G::lane_id()),
     }
-}
-
-#[inline(always)]
-fn next_of_composite<G: Gpu, C: Count>(team: Team<G>, shared: &Loop<C>) -> Option<Assignment<C>> {
-    let Loop { progress, plan, .. } = shared;
-    // SAFETY: the active lanes are here, and the region has no other loop.
-    let mut ticket = unsafe { progress.claim::<G>(G::active_lanes()) };
-    if let Some(chunk) = plan.inner_chunk(ticket) {
-        let is_last = false;
-        return Some(Assignment {
-            is_last,
-            ..shared.assignment(chunk)
-        });
-    }
-    if ticket >= plan.last_ticket {
-        if progress.keeper.load(Relaxed) != team.rank() {
-            return None;
-        }
-        progress.keeper.store(NOBODY, Relaxed);
-        ticket = plan.last_ticket;
-    }
-    Some(shared.assignment(plan.claimed_chunk(ticket)))
 }
 
 #[inline(always)]
@@ -310,7 +321,7 @@ impl Progress {
     /// `lanes` make this call together, in the same loop.
     #[inline(always)]
     unsafe fn claim<G: Gpu>(&self, lanes: G::Lanes) -> u32 {
-        // SAFETY: the requirement is the same.
+        // SAFETY: lanes that are in one loop have one counter.
         unsafe { ticket::claim::<G, _>(lanes, |count| self.next_ticket.fetch_add(count, Relaxed)) }
     }
 
@@ -336,7 +347,7 @@ impl Progress {
 /// # Safety
 /// The caller is running a chunk of an ordered loop.
 pub unsafe fn enter_ordered<G: Gpu>(state: ThreadState) {
-    // SAFETY: the caller's promise.
+    // SAFETY: an ordered loop is one that the caller began with `begin`.
     if let Some(progress) = unsafe { Progress::current::<G>(state) } {
         progress.await_turn::<G>(HELD_TICKET.get::<G>());
     }
@@ -347,7 +358,7 @@ pub unsafe fn enter_ordered<G: Gpu>(state: ThreadState) {
 /// # Safety
 /// As for [`enter_ordered`].
 pub unsafe fn leave_ordered<G: Gpu>(state: ThreadState) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller has not asked for its next chunk, so it is still in the loop.
     let progress = unsafe { Progress::current::<G>(state) };
     if let Some(progress) = progress.filter(|progress| progress.has_unit_chunks) {
         progress.pass_turn::<G>(HELD_TICKET.get::<G>());

@@ -1,27 +1,20 @@
-//! Kernels that the link step has specialised.
+//! Kernels that the link step has SPMD-ized.
 //!
 //! All threads follow such a kernel's serial code, and call its regions directly. The step adds the
 //! barriers between them, and leaves each effect to thread 0.
 
-use super::loops::ring;
-use super::team::TEAM_SIZE;
-use super::thread_state::{Extent, Serial, ThreadState};
+use super::thread_state::{Extent, Mode, ThreadState};
 use super::variables::block_size;
 use super::{context::Context, facts, tasks};
 use crate::gpu::{Axis, Gpu};
 
 /// The state of a thread that is `level` regions deep, of which the outermost has that `extent`.
 #[inline(always)]
-pub fn position(
-    level: u32,
-    extent: Extent,
-    is_composite: bool,
-    is_renumbered: bool,
-) -> ThreadState {
-    let outermost = ThreadState::initial(Serial::Led).with_renumbered(is_renumbered);
+pub fn position(level: u32, extent: Extent, is_combined: bool, is_renumbered: bool) -> ThreadState {
+    let outermost = ThreadState::initial(Mode::Spmdized).with_renumbered(is_renumbered);
     outermost
         .with_regions(level, extent)
-        .with_composite(is_composite)
+        .with_combined(is_combined)
 }
 
 /// Every thread's first call. False in a block that is no team.
@@ -39,15 +32,6 @@ pub fn team_size<G: Gpu>(threads: Option<u32>) -> u32 {
     threads.map_or(block_size::<G>(), |threads| threads.min(block_size::<G>()))
 }
 
-/// Sets up what the threads of an outermost region share. Thread 0 calls this, and a barrier follows.
-#[inline(always)]
-pub fn prepare_region<G: Gpu>(size: u32) {
-    ring::reset::<G>();
-    TEAM_SIZE
-        .get::<G>()
-        .store(size, core::sync::atomic::Ordering::Relaxed);
-}
-
 /// What a thread goes back to after a region.
 #[derive(Clone, Copy)]
 pub struct Outer {
@@ -59,15 +43,12 @@ pub struct Outer {
 
 /// A member's first call in a region.
 #[inline(always)]
-pub fn enter_region<G: Gpu>(extent: Extent, is_composite: bool) -> Outer {
+pub fn enter_region<G: Gpu>(extent: Extent, is_combined: bool) -> Outer {
     let (mut state, mut context) = (ThreadState(0), None);
     if facts::keeps_state() {
         state = ThreadState::stored::<G>();
         context = Context::begin_implicit_task::<G>(state);
-        state
-            .enter(extent)
-            .with_composite(is_composite)
-            .store::<G>();
+        state.enter(extent).with_combined(is_combined).store::<G>();
     }
     let context = context.unwrap_or_default();
     Outer { state, context }
