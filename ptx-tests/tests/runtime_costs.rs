@@ -10,6 +10,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
+const SLAB: &str = "__devicertl_slab";
+
 fn project() -> Project {
     Project::at(Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap())
 }
@@ -18,11 +20,24 @@ fn suite_program(name: &str) -> PathBuf {
     project().root().join("ptx-tests/openmp").join(name)
 }
 
-fn compile(source: &Path, folder: &TempDir) -> Result<Program> {
-    let (runtime, path) = (project().runtime(Vendor::Nvidia)?, folder.path().join("a"));
-    let mut clang = Compiler::new(&Tools::set_up()?, &runtime, &["sm_90"]).command(Language::C);
-    output(clang.arg(source).args(["-O2", "-o"]).arg(&path))?;
+fn compiler() -> Result<Compiler> {
+    let runtime = project().runtime(Vendor::Nvidia)?;
+    Ok(Compiler::new(&Tools::set_up()?, &runtime, &["sm_90"]))
+}
+
+fn compile_with(
+    compiler: &Compiler,
+    flags: &[&str],
+    source: &Path,
+    folder: &TempDir,
+) -> Result<Program> {
+    let (mut clang, path) = (compiler.command(Language::C), folder.path().join("a"));
+    output(clang.arg(source).args(flags).arg("-o").arg(&path))?;
     Program::read(&path)
+}
+
+fn compile(source: &Path, folder: &TempDir) -> Result<Program> {
+    compile_with(&compiler()?, &["-O2"], source, folder)
 }
 
 fn image(program: &Program) -> Result<&[u8]> {
@@ -39,20 +54,43 @@ fn no_kernel_is_charged_more_than_two_barriers() -> Result<()> {
     Ok(())
 }
 
+fn has_symbol(program: &Program, name: &str) -> Result<bool> {
+    let folder = TempDir::new()?;
+    fs::write(folder.path().join("image"), image(program)?)?;
+    let mut nm = Tools::set_up()?.llvm("llvm-nm");
+    Ok(output(nm.arg(folder.path().join("image")))?.contains(name))
+}
+
 #[test]
 fn only_a_program_that_may_use_the_slab_has_it() -> Result<()> {
-    let has_slab = |source: &Path| {
-        let folder = TempDir::new()?;
-        fs::write(
-            folder.path().join("image"),
-            image(&compile(source, &folder)?)?,
-        )?;
-        let mut nm = Tools::set_up()?.llvm("llvm-nm");
-        let symbols = output(nm.arg(folder.path().join("image")))?;
-        anyhow::Ok(symbols.contains("__devicertl_slab"))
-    };
+    let has_slab = |source: &Path| has_symbol(&compile(source, &TempDir::new()?)?, SLAB);
     assert!(!has_slab(&project().root().join("examples/dot.c"))?);
     assert!(has_slab(&suite_program("task_detach.c"))?);
+    Ok(())
+}
+
+#[test]
+fn under_plain_clang_a_flat_loop_pays_for_nothing_else() -> Result<()> {
+    const SOURCE: &str = r#"
+        int main(int n, char **names) {
+          #pragma omp target teams distribute parallel for map(names[:n])
+          for (int i = 0; i < n; i++)
+            names[i] = 0;
+        }"#;
+    let folder = TempDir::new()?;
+    let source = folder.path().join("a.c");
+    fs::write(&source, SOURCE)?;
+    let plain = compiler()?.plain()?;
+    let build = |flags: &[&str]| compile_with(&plain, flags, &source, &folder);
+    assert!(!has_symbol(&build(&["-O0"])?, SLAB)?);
+
+    let kernels = Cubin::parse(image(&build(&["-O2"])?)?)?.kernels;
+    let shared: Vec<_> = kernels.values().map(|it| it.shared_bytes).collect();
+    assert_eq!(shared, [0]);
+
+    // A second kernel would run destructors as the program ends.
+    let with_lto = build(&["-O2", "-foffload-lto"])?;
+    assert_eq!(Cubin::parse(image(&with_lto)?)?.kernels.len(), 1);
     Ok(())
 }
 

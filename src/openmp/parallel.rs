@@ -13,6 +13,7 @@ use super::team::{TEAM_SIZE, workers};
 use super::thread_state::{Extent, Mode, ThreadState};
 use super::variables::shared_state;
 use crate::base::abort::{Checks, abort};
+use crate::base::heap::allocate_or_abort;
 use crate::gpu::Gpu;
 
 /// As many arguments as all but a few regions have. More go on the data-sharing stack.
@@ -130,7 +131,11 @@ unsafe fn fork_to_workers<G: Gpu>(work: Work, size: u32, arguments: &[u64]) {
     let (is_common, bytes) = (arguments.len() <= COMMON_ARGUMENTS, size_of_val(arguments));
     let slots: *mut u64 = match is_common {
         true => ARGUMENT_SLOTS.address::<G>().cast(),
-        false => stack::push::<G>(ThreadState::current::<G>(), bytes).cast(),
+        // Not from the slab, which every unoptimized program would then have.
+        false => stack::push_or::<G>(ThreadState::current::<G>(), bytes, || {
+            allocate_or_abort::<G>(bytes, c"the arguments of a parallel region")
+        })
+        .cast(),
     };
     for (index, &argument) in arguments.iter().enumerate() {
         // SAFETY: there is a slot for each argument, and the workers are waiting.
@@ -142,7 +147,7 @@ unsafe fn fork_to_workers<G: Gpu>(work: Work, size: u32, arguments: &[u64]) {
     unsafe {
         kernel::run_on_workers::<G>(work, size);
         if !is_common {
-            stack::pop::<G>(slots.cast(), bytes, Checks::Off);
+            stack::pop_or::<G>(slots.cast(), bytes, Checks::Off, || G::free(slots.cast()));
         }
     }
 }

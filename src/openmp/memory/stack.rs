@@ -4,6 +4,8 @@
 //! [slab](super::slab). Any height is safe to start from, so the stack is right even in a bare
 //! kernel, whose thread state is garbage.
 
+use core::ptr::NonNull;
+
 use super::{ALIGNMENT, Aligned, slab};
 use crate::base::abort::{Checks, abort};
 use crate::gpu::Gpu;
@@ -52,9 +54,21 @@ fn set_height<G: Gpu>(state: ThreadState, height: u32) {
 /// aborts the kernel if there is none.
 #[inline(always)]
 pub fn push<G: Gpu>(state: ThreadState, bytes: usize) -> *mut u8 {
+    push_or::<G>(state, bytes, || {
+        slab::allocate::<G>(bytes, c"a variable that threads may share")
+    })
+}
+
+/// As [`push`], with what does not fit from `allocate`.
+#[inline(always)]
+pub fn push_or<G: Gpu>(
+    state: ThreadState,
+    bytes: usize,
+    allocate: impl Fn() -> NonNull<u8>,
+) -> *mut u8 {
     let spill = || {
         core::hint::cold_path();
-        slab::allocate::<G>(bytes, c"a variable that threads may share").as_ptr()
+        allocate().as_ptr()
     };
     // In a bare kernel's block, several threads can have one number and so one slice.
     if !is_block_flat::<G>() {
@@ -84,9 +98,20 @@ pub fn push<G: Gpu>(state: ThreadState, bytes: usize) -> *mut u8 {
 /// `storage` is the caller's newest, has that many `bytes`, and is not used again.
 #[inline(always)]
 pub unsafe fn pop<G: Gpu>(storage: *mut u8, bytes: usize, checks: Checks) {
+    // SAFETY: what is not in the arena came from the slab, with this size.
+    let free = || unsafe { slab::free::<G>(storage, bytes) };
+    // SAFETY: `push` had the storage from `push_or`.
+    unsafe { pop_or::<G>(storage, bytes, checks, free) }
+}
+
+/// Releases the newest `storage` that [`push_or`] gave, with `free` if it did not fit.
+///
+/// # Safety
+/// As for [`pop`].
+#[inline(always)]
+pub unsafe fn pop_or<G: Gpu>(storage: *mut u8, bytes: usize, checks: Checks, free: impl FnOnce()) {
     let Some(offset) = Aligned::offset_of(STACK_ARENA.address::<G>(), storage) else {
-        // SAFETY: what is not in the arena came from the slab, with this size.
-        return unsafe { slab::free::<G>(storage, bytes) };
+        return free();
     };
     let height = STACK_HEIGHT.get::<G>().wrapping_sub(units(bytes) as u8);
     let expected = thread::<G>() * slice_units::<G>() + u32::from(height);
