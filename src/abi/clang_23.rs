@@ -5,7 +5,7 @@ use core::ptr::null_mut;
 use core::sync::atomic::AtomicU32;
 
 use super::Ident;
-use super::reduction::{List, Records, Shuffle, Transfer, fold_league};
+use super::reduction::{List, Records, Shuffle, Transfer, reduce_league};
 use crate::gpu::{Axis, Gpu, Native};
 use crate::openmp::{facts, reduction};
 
@@ -50,7 +50,7 @@ unsafe extern "C" fn __kmpc_gpu_xteam_reduce_nowait(
     let transfers = [store, store, load, combine_from];
     // SAFETY: all threads that run the teams region call this at its end.
     unsafe {
-        fold_league(
+        reduce_league(
             list,
             shuffle,
             Records::one_for_each_team(transfers),

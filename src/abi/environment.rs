@@ -69,7 +69,7 @@ impl LaunchEnvironment {
 
     #[inline(always)]
     pub unsafe fn with_records(self, records: u32) -> Launch {
-        // SAFETY: the requirement is the same.
+        // SAFETY: a kernel that has records has a launch environment.
         let (started_teams, environment) = (unsafe { self.parts().0 }, self.0);
         Launch {
             environment,
@@ -80,13 +80,13 @@ impl LaunchEnvironment {
 
     #[inline(always)]
     pub unsafe fn finished_teams(self) -> &'static AtomicU32 {
-        // SAFETY: the requirement is the same.
+        // SAFETY: the host has made the environment, with this count at zero.
         unsafe { self.parts().1 }
     }
 
     #[inline(always)]
     pub unsafe fn reduction_buffer(self) -> *mut c_void {
-        // SAFETY: the requirement is the same.
+        // SAFETY: the host has made the environment, with the buffer of this launch.
         unsafe { self.parts().2 }
     }
 }

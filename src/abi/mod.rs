@@ -1,6 +1,6 @@
 //! The entry points that clang, its optimizer and flang call. They only translate.
 //!
-//! They are those of release 22. [`clang_23`] has what the next one changes.
+//! They are those of release 22. [`clang_23`] has what the next one adds, and says whether it is in use.
 //!
 //! `linkage.txt` says how each is linked. Their safety contracts are the compiler's protocol:
 //! pointers are those that the generated code passes, and threads arrive as OpenMP requires.

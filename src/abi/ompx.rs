@@ -43,7 +43,7 @@ unsafe extern "C" fn ompx_sync_block(_order: i32) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ompx_sync_block_acq_rel() {
-    // SAFETY: the same requirement.
+    // SAFETY: this routine too requires the whole block at this very call.
     unsafe { ompx_sync_block(0) }
 }
 
@@ -88,7 +88,7 @@ unsafe extern "C" fn ompx_shfl_down_sync_l(
     width: u32,
 ) -> u64 {
     let half = |bits: u64| {
-        // SAFETY: the same requirement.
+        // SAFETY: the routine requires those lanes to call it, and each passes both halves.
         u64::from(unsafe { ompx_shfl_down_sync_i(lanes, bits as u32, distance, width) })
     };
     half(word) | half(word >> u32::BITS) << u32::BITS
@@ -101,7 +101,7 @@ unsafe extern "C" fn ompx_shfl_down_sync_f(
     distance: u32,
     width: u32,
 ) -> f32 {
-    // SAFETY: the same requirement.
+    // SAFETY: the routine requires those lanes to call it, and a `float` is one word.
     f32::from_bits(unsafe { ompx_shfl_down_sync_i(lanes, value.to_bits(), distance, width) })
 }
 
@@ -112,7 +112,7 @@ unsafe extern "C" fn ompx_shfl_down_sync_d(
     distance: u32,
     width: u32,
 ) -> f64 {
-    // SAFETY: the same requirement.
+    // SAFETY: the routine requires those lanes to call it, and a `double` is one wide word.
     f64::from_bits(unsafe { ompx_shfl_down_sync_l(lanes, value.to_bits(), distance, width) })
 }
 

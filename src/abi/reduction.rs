@@ -74,7 +74,7 @@ impl Route {
             0 => Extent::Partial,
             _ => Extent::Block,
         });
-        // SAFETY: the caller's promise.
+        // SAFETY: a route that is no shift names all members of that team.
         unsafe { reduction::gather_word::<Native>(team, count, word) }
     }
 }
@@ -87,7 +87,7 @@ unsafe extern "C" fn __kmpc_shuffle_int32(word: u32, route: Route, _width: i16) 
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __kmpc_shuffle_int64(word: u64, route: Route, _width: i16) -> u64 {
-    // SAFETY: as above.
+    // SAFETY: the threads of a route run the callback together, word by word.
     unsafe { route.carry(word, |shift| shift.wide_word::<Native>(word)) }
 }
 
@@ -129,7 +129,7 @@ impl Records {
         [store, combine_into, load, combine_from]: [Transfer; 4],
     ) -> Self {
         Self {
-            // SAFETY: the caller's promise.
+            // SAFETY: a kernel with such a reduction has a launch environment.
             buffer: unsafe { LaunchEnvironment::current().reduction_buffer() },
             bytes: 1 << 30,
             spacing: 1,
@@ -145,13 +145,13 @@ impl<R> Operand<Team<Native>> for Variables<R> {
     #[inline(always)]
     unsafe fn combine_shifted(&mut self, shift: Shift, is_wanted: bool) {
         let lane = (!is_wanted).into();
-        // SAFETY: the caller's promise is the route's requirement.
+        // SAFETY: the shift's lanes are all here, and the callback only shuffles among them.
         unsafe { (self.shuffle)(self.list, lane, Route::shift(shift), COMBINE_EVEN_LANES) }
     }
 
     #[inline(always)]
     unsafe fn gather(&mut self, team: Team<Native>, warps: u32) {
-        // SAFETY: the caller's promise is the route's requirement.
+        // SAFETY: all members of the team are here, and the callback gathers each word.
         unsafe {
             (self.shuffle)(
                 self.list,
@@ -240,13 +240,13 @@ unsafe extern "C" fn __kmpc_nvptx_teams_reduce_nowait_v2(
         combine_from,
     };
     // SAFETY: all threads that run the teams region call this at its end.
-    unsafe { fold_league(list, shuffle, records, count / spacing) }
+    unsafe { reduce_league(list, shuffle, records, count / spacing) }
 }
 
 /// # Safety
 /// As for [`reduction::over_league`], in a kernel that `__kmpc_target_init` has started.
 #[inline(always)]
-pub(super) unsafe fn fold_league(
+pub(super) unsafe fn reduce_league(
     list: List,
     shuffle: Shuffle,
     records: Records,
@@ -257,7 +257,7 @@ pub(super) unsafe fn fold_league(
         shuffle,
         records,
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: the kernel's start has kept the environment, whose count of teams starts at zero.
     unsafe {
         let finished = LaunchEnvironment::current().finished_teams();
         reduction::over_league::<Native>(&mut variables, finished, count).into()

@@ -21,7 +21,7 @@ unsafe fn bytes_of<'a>(text: *const c_char) -> &'a [u8] {
     if text.is_null() {
         return &[];
     }
-    // SAFETY: the caller's promise. `CStr` would call `strlen`, and so pull in the archive.
+    // SAFETY: a C string can be read up to its NUL. `CStr` would call `strlen`, and so pull in the archive.
     unsafe {
         let length = (0..)
             .take_while(|&index| text.add(index).read_volatile() != 0)
@@ -50,7 +50,7 @@ fn fill(buffer: &mut [u8], write: impl FnOnce(&mut dyn FnMut(u8))) -> usize {
 unsafe fn room<'a>(buffer: *mut u8, bytes: usize) -> &'a mut [u8] {
     match buffer.is_null() {
         true => &mut [],
-        // SAFETY: the caller's promise.
+        // SAFETY: the buffer is not null, so it has that room.
         false => unsafe { slice::from_raw_parts_mut(buffer, bytes) },
     }
 }

@@ -70,7 +70,7 @@ impl Shift {
     /// As for [`Shift::word`].
     #[inline]
     pub unsafe fn wide_word<G: Gpu>(self, word: u64) -> u64 {
-        // SAFETY: the caller's promise.
+        // SAFETY: the shift's lanes are here, and each moves both halves.
         G::map_halves(word, |half| unsafe { self.word::<G>(half) })
     }
 }
@@ -115,7 +115,7 @@ pub unsafe fn gather_word<G: Gpu>(
 /// Exactly those lanes make this call, together. `lane` is the caller's.
 #[inline(always)]
 pub unsafe fn warp_fold<G: Gpu, T: Group>(operand: &mut impl Operand<T>, lane: u32, lanes: u32) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the lanes agree on their number, so they take the same branch.
     unsafe {
         match lanes == G::warp_size() {
             true => full_warp_fold::<G, T>(operand),

@@ -148,7 +148,7 @@ unsafe fn fold_holders<G: Gpu, T: Group>(
     holders: u32,
     is_holder: bool,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: all members are here, and each test is the same for the lanes that fold together.
     unsafe {
         if let Some(mut shared) = operand.in_shared() {
             let (rank, width) = (team.rank(), G::warp_size());

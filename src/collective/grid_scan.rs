@@ -349,7 +349,7 @@ impl<T: Plain, V: Fn(usize) -> T, F: Fn(T, T) -> T> Job<T, V, F> {
     #[inline(always)]
     unsafe fn publish<G: Gpu>(&self, node: usize, total: T) {
         map_words::<4, T>(MaybeUninit::new(total), |word, bits| {
-            // SAFETY: the caller's promise.
+            // SAFETY: the node exists, and each of its words is only accessed atomically.
             unsafe { self.access::<G>(node, word, Access::Store(bits | PUBLISHED)) }
         });
     }
@@ -360,7 +360,7 @@ impl<T: Plain, V: Fn(usize) -> T, F: Fn(T, T) -> T> Job<T, V, F> {
     unsafe fn wait_for<G: Gpu>(&self, node: usize) -> T {
         let value = map_words::<4, T>(MaybeUninit::uninit(), |word, _| {
             loop {
-                // SAFETY: the caller's promise.
+                // SAFETY: the node exists, and its writer stores each word atomically.
                 match unsafe { self.access::<G>(node, word, Access::Load) } {
                     ..PUBLISHED => G::pause(),
                     bits => break bits,

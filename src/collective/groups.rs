@@ -17,7 +17,7 @@ pub(crate) unsafe fn shuffle<G: Gpu, T: Plain>(
     value: T,
     source: u32,
 ) -> MaybeUninit<T> {
-    // SAFETY: the requirement is the same.
+    // SAFETY: `lanes` are all here, and their values have the same words.
     map_shuffled::<G, T>(value, |word| unsafe { G::shuffle(lanes, word, source) })
 }
 

@@ -35,7 +35,7 @@ fn zeroed(malloc: Malloc, count: usize, size: usize) -> *mut u8 {
 /// `text` is a C string, or has `limit` bytes.
 #[inline(always)]
 unsafe fn duplicate(malloc: Malloc, text: *const u8, limit: usize) -> *mut u8 {
-    // SAFETY: the requirement is the same.
+    // SAFETY: the text ends at a NUL or has `limit` bytes, and `prefix` reads no further.
     let text = unsafe { prefix(text, limit) };
     let copy = malloc(text.len() + 1);
     if !copy.is_null() {

@@ -55,7 +55,7 @@ impl<T> List<T> {
     /// # Safety
     /// `node` is in global memory, starts with an `AtomicPtr<T>`, and lives until it is removed.
     pub unsafe fn push(&self, node: *mut T) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the node starts with an `AtomicPtr<T>`, which is all that a list is.
         let link = unsafe { &*node.cast::<Self>() };
         link.0.store(self.0.load(Relaxed), Relaxed);
         self.0.store(node, Relaxed);

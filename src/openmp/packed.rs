@@ -74,7 +74,7 @@ impl<G: Gpu> Packed<G> {
     /// `from` and `to` are apart, aligned to eight, and have that many `bytes`.
     #[inline(always)]
     unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize) {
-        // SAFETY: the caller's promise. Saying so lets whole words be copied.
+        // SAFETY: records and slots are aligned to eight, and apart. Saying so lets whole words be copied.
         unsafe {
             core::hint::assert_unchecked(
                 from.cast::<u64>().is_aligned() && to.cast::<u64>().is_aligned(),
@@ -133,7 +133,7 @@ impl<G: Gpu> Operand<Team<G>> for Packed<G> {
         }
     }
 
-    /// A block has few warps, so one thread combines their records sooner than a warp folds them.
+    /// A block has few warps, so one thread combines their records sooner than a warp reduces them.
     #[inline(always)]
     unsafe fn fold_warps(&mut self, team: Team<G>, warps: u32) -> bool {
         let fits = self.bytes() <= size_of::<Piece>();

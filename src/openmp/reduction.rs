@@ -56,7 +56,7 @@ pub fn enrol<G: Gpu>(launch: Launch) -> u32 {
     }
 }
 
-/// Whether the league can be folded through the records of `launch`: no teams share one, or they
+/// Whether the league can be reduced through the records of `launch`: no teams share one, or they
 /// were numbered as they started.
 #[inline(always)]
 pub fn can_do_with<G: Gpu>(launch: Launch) -> bool {
@@ -85,7 +85,7 @@ pub unsafe fn gather_word<G: Gpu>(team: Team<G>, warps: u32, word: u64) -> u64 {
     unsafe { fold::gather_word::<G>(team, warps, GATHER_SCRATCH.address::<G>(), word) }
 }
 
-/// Folds the values of the caller's innermost team. True for thread 0, whose value is the total.
+/// Reduces the values of the caller's innermost team. True for thread 0, whose value is the total.
 ///
 /// # Safety
 /// All members make this call together.
@@ -93,13 +93,13 @@ pub unsafe fn gather_word<G: Gpu>(team: Team<G>, warps: u32, word: u64) -> u64 {
 pub unsafe fn over_team<G: Gpu>(operand: &mut impl Operand<Team<G>>) -> bool {
     let team = Team::<G>::innermost(ThreadState::latest::<G>());
     if team.extent != Extent::Alone {
-        // SAFETY: the caller's promise.
+        // SAFETY: all members of the innermost team make this call.
         unsafe { fold::team_fold::<G, _>(team, operand) };
     }
     team.rank() == 0
 }
 
-/// Folds the values of all threads that run serial code. True for one thread of the whole league,
+/// Reduces the values of all threads that run serial code. True for one thread of the whole league,
 /// and under [`Mode::GenericSpmd`] for the rest of its block too.
 ///
 /// # Safety
@@ -138,7 +138,7 @@ pub unsafe fn over_league<G: Gpu>(
         }
         // CONVERGENCE: the whole block. Extends thread 0's view of the records to the others.
         let announce = |is_last| G::sync_block_any(is_last);
-        // Unless thread 0 leads, each thread has a copy of the team's variable that it may have updated.
+        // Unless the kernel is SPMD-ized, each thread has a copy of the team's variable that it may have updated.
         match state.has_mode(Mode::Spmdized) {
             true => fold_totals::<G, _>(block, operand, tally, announce),
             false => grid_fold::<G, _>(block, operand, tally, announce),

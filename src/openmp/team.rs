@@ -113,7 +113,7 @@ unsafe fn sync_partial<G: Gpu>(size: u32) {
     // SAFETY: the members fill their warps, so every lane of those arrives.
     // CONVERGENCE: all members, since the test is the same for all.
     if !(size.is_multiple_of(width) && unsafe { G::try_sync_warps(size / width) }) {
-        // SAFETY: the caller's promise.
+        // SAFETY: all members get here, since none has passed the barrier above.
         unsafe { sync_in_software::<G>(size) }
     }
 }
@@ -147,7 +147,7 @@ unsafe fn sync_in_software<G: Gpu>(size: u32) {
         // Acquires theirs.
         G::fence(Scope::Team);
     }
-    // SAFETY: as above.
+    // SAFETY: `lanes` are this warp's members, and lane 0 has left its loop.
     // CONVERGENCE: this warp's members. Holds them until lane 0 has seen every warp arrive.
     unsafe { G::sync_warp(lanes) };
 }

@@ -87,7 +87,7 @@ pub unsafe fn begin<G: Gpu>(state: ThreadState, trips: impl ExactSizeIterator<It
             "a doacross loop needs num_threads(1) on a GPU whose lanes run in lockstep"
         );
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: all members begin the same nests in the same order, and `end` leaves the entry.
     let entry = unsafe { Entry::enter::<G, _>(team.size(), || Nest::new::<G>(trips.clone())) };
     NEST_ENTRY.set::<G>(entry.0);
 }
@@ -97,7 +97,7 @@ pub unsafe fn begin<G: Gpu>(state: ThreadState, trips: impl ExactSizeIterator<It
 /// # Safety
 /// The caller is between [`begin`] and [`end`], and `indices` has one index for each loop.
 pub unsafe fn wait<G: Gpu>(state: ThreadState, indices: *const i64) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the nest is live until the caller ends it, and a sink has an index for each loop.
     let flag = unsafe { Nest::current::<G>(state).and_then(|(nest, _)| nest.flag(indices)) };
     if let Some((word, bit)) = flag {
         while word.load(Relaxed) & bit == 0 {
@@ -113,7 +113,7 @@ pub unsafe fn wait<G: Gpu>(state: ThreadState, indices: *const i64) {
 /// # Safety
 /// As for [`wait`].
 pub unsafe fn post<G: Gpu>(state: ThreadState, indices: *const i64) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the nest is live until the caller ends it, and a source has an index for each loop.
     let flag = unsafe { Nest::current::<G>(state).and_then(|(nest, _)| nest.flag(indices)) };
     if let Some((word, bit)) = flag {
         // Releases this iteration's writes.
@@ -128,7 +128,7 @@ pub unsafe fn post<G: Gpu>(state: ThreadState, indices: *const i64) {
 /// # Safety
 /// The caller has called [`begin`].
 pub unsafe fn end<G: Gpu>(state: ThreadState) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller has begun the nest, and leaves it only below.
     let current = unsafe { Nest::current::<G>(state) };
     if let Some((nest, _)) = current.filter(|(_, entry)| entry.leave::<G>()) {
         // Acquires the block from the members that left earlier.
