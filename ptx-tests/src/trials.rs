@@ -169,7 +169,12 @@ fn variants(
             sm: archs[(index + program.turn()) % archs.len()],
             runs: index < builds.len(),
         };
-        return (0..archs.len().max(builds.len())).map(variant).collect();
+        // A program for plain clang alone tests its optimizer, which is the same for each of them.
+        let count = match builds.iter().all(|build| build.is_plain) {
+            true => builds.len(),
+            false => archs.len().max(builds.len()),
+        };
+        return (0..count).map(variant).collect();
     }
     let sms = if chosen.is_empty() { &[90] } else { chosen };
     let for_build = |&build| {
