@@ -1,5 +1,6 @@
 // A detached task is complete only once its event is fulfilled: by its own body,
 // by its creator later on, or by another thread.
+// PLAIN-ENV: LIBOMPTARGET_STACK_SIZE=4096
 #include "device_check.h"
 #include "launch.h"
 
