@@ -16,12 +16,14 @@ pub const NO_SYMBOLS: (&str, &str) = ("LLVM_DISABLE_SYMBOLIZATION", "1");
 const NO_CRASH_REPORT: &str = "-fno-crash-diagnostics";
 pub const EXECUTABLE: &str = "program";
 
-/// One of the two ways in which the same objects are linked.
+/// A way in which a program's objects are linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Build {
     Normal,
     /// With the link step's repairs and nothing optional.
     Reference,
+    /// By plain clang, which knows none of the link step's options.
+    Plain,
 }
 
 impl Build {
@@ -30,6 +32,7 @@ impl Build {
             Self::Normal => &["--verify-passes"],
             // The simulator runs the PTX, so optimizing the machine code would only take time.
             Self::Reference => &["--reference", "--ptxas-arg=-O0"],
+            Self::Plain => &[],
         }
     }
 }

@@ -154,7 +154,7 @@ impl Checker<'_> {
             return Ok(host);
         };
         let simulation = Simulation {
-            check: build == Build::Normal,
+            check: build != Build::Reference,
             seed: recipe.seed,
             sm: recipe.sm(),
             chip: recipe.chip(),
@@ -163,6 +163,8 @@ impl Checker<'_> {
         };
         let mut command = Device::Simulator(simulator.clone(), simulation).command(program)?;
         command.envs([NO_SYMBOLS]);
+        // Only the link step sizes the stack of a kernel with recursion.
+        command.envs((build == Build::Plain).then_some(("LIBOMPTARGET_STACK_SIZE", "65536")));
         Ok(command)
     }
 

@@ -133,9 +133,10 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
             tools: &tools,
             compiler: &compiler,
             simulator: project.simulator_of(vendor)?,
-            builds: match options.plain || options.no_reference {
-                true => &[Build::Normal],
-                false => &[Build::Normal, Build::Reference],
+            builds: match (options.plain, options.no_reference) {
+                (true, _) => &[Build::Plain],
+                (_, true) => &[Build::Normal],
+                _ => &[Build::Normal, Build::Reference],
             },
         },
     };
