@@ -15,6 +15,7 @@
 use anyhow::Result;
 use devicertl::protocol::mode;
 use devicertl_llvm::Function;
+use devicertl_toolkit::Vendor;
 
 use crate::analysis::calls::reached_from;
 use crate::ir::calls::LeagueReduce;
@@ -47,7 +48,7 @@ pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
         if let Some(environment) =
             environment.filter(|_| plan.is_none_or(|it| it.kind != Kind::Bare))
         {
-            league = arrange(kernel, environment, plan);
+            league = arrange(kernel, environment, plan, workspace.options.vendor());
         }
     }
     workspace.plan = plan.map(|plan| Plan { league, ..plan });
@@ -62,7 +63,12 @@ pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
     Ok(())
 }
 
-fn arrange(kernel: Function<'_>, environment: Environment<'_>, plan: Option<Plan>) -> League {
+fn arrange(
+    kernel: Function<'_>,
+    environment: Environment<'_>,
+    plan: Option<Plan>,
+    vendor: Vendor,
+) -> League {
     let functions = reached_from([kernel]);
     let calls = functions.iter().flat_map(|function| function.calls());
     let reductions = Vec::from_iter(calls.filter_map(LeagueReduce::of));
@@ -86,18 +92,20 @@ fn arrange(kernel: Function<'_>, environment: Environment<'_>, plan: Option<Plan
     }
     let stated_teams = Some(environment.get(Field::MaxTeams)).filter(|&teams| teams > 0);
     let pooled = POOLED_BYTES / bytes;
+    // On AMD the code for turns takes so many registers that a compute unit holds fewer blocks.
+    let most_turns = if vendor == Vendor::Amd { 1 } else { MOST_TURNS };
     let mut teams = match can_limit {
         true => stated_teams.unwrap_or(u64::MAX).min(ENOUGH_TEAMS),
         false => stated_teams.unwrap_or(AMPLE_RECORDS),
     };
-    if can_limit && pooled * MOST_TURNS >= FEWEST_TEAMS {
+    if can_limit && pooled * most_turns >= FEWEST_TEAMS {
         // Half as many larger blocks, such as AMD's, have as many threads.
         let has_large_blocks = environment.get(Field::MaxThreads) >= LARGE_BLOCK;
         let turns = if has_large_blocks { 1 } else { FEW_TURNS };
         teams = teams.min((pooled * turns).max(FEWEST_TEAMS));
     }
     let records = match environment.get(Field::Records) {
-        DEFAULT_RECORDS if teams <= pooled * MOST_TURNS => teams.min(pooled),
+        DEFAULT_RECORDS if teams <= pooled * most_turns => teams.min(pooled),
         DEFAULT_RECORDS => teams.min((MOST_BYTES / bytes).max(DEFAULT_RECORDS)),
         chosen => chosen.max(1),
     };
