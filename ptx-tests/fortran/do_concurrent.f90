@@ -4,7 +4,7 @@
 program do_concurrent
   implicit none
   integer, parameter :: n = 3000, m = 20
-  real :: x(n), y(n), table(m, m)
+  real :: x(n), y(n), table(m, m), least, total
   integer :: i, j
 
   x = [(real(i), i = 1, n)]
@@ -18,5 +18,19 @@ program do_concurrent
     table(i, j) = i * j
   end do
   if (sum(table) /= (m * (m + 1) / 2)**2) error stop 2
+
+  ! The first index is the one along a column, and two have steps.
+  do concurrent (i = m:1:-1, j = 1:m:2)
+    table(i, j) = -table(i, j)
+  end do
+  if (any(table(:, 1::2) > 0) .or. any(table(:, 2::2) < 0)) error stop 3
+
+  least = 1000
+  total = 0
+  do concurrent (i = 1:200) reduce(min: least) reduce(+: total)
+    least = min(least, abs(x(i) - 77) + 5)
+    total = total + x(i)
+  end do
+  if (least /= 5 .or. total /= 20100) error stop 4
   print '(a)', 'ok'
 end program

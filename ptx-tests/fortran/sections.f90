@@ -1,7 +1,5 @@
 ! The sections see what came before them, and what follows them sees theirs.
 ! PRINTS: ok
-! flang rejects its own code for this construct on AMD.
-! TARGETS: nvptx
 program sections
   use omp_lib
   implicit none

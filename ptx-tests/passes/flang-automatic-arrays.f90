@@ -1,5 +1,5 @@
 ! CASE: -cpp -DLENGTH=n
-! GAINS: @__devicertl_allocate_temporary(
+! GAINS: @__devicertl_allocate_automatic(
 ! CASE: -cpp -DLENGTH=8
 ! KEEPS:
 subroutine work(a, n)

@@ -163,7 +163,11 @@ impl Builder {
     fn clang(&self, language: Language) -> Command {
         let mut command = Command::new("prlimit");
         command.arg(format!("--cpu={COMPILE_SECONDS}"));
-        command.arg(self.tools.clang.program(language.driver()));
+        command.arg(
+            self.tools
+                .clang
+                .program(language.offloading_driver(self.tools.clang.release())),
+        );
         command
     }
 

@@ -1,4 +1,5 @@
 //! The tests of the link step's passes. Each is a source in `ptx-tests/passes`, named for its pass.
+//! Those of the Fortran stage are in its folder `mlir`.
 //!
 //! A case builds the source with its own flags, and compares the IR before the pass with that after it.
 
@@ -9,6 +10,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+const MLIR: &str = "mlir";
+
 /// The cases of one pass.
 pub struct PassTest {
     pub pass: String,
@@ -16,6 +19,7 @@ pub struct PassTest {
     pub release: Release,
     /// Whose GPUs it is for.
     pub vendor: Vendor,
+    is_for_mlir: bool,
     source: PathBuf,
     cases: Vec<PassCase>,
 }
@@ -53,8 +57,10 @@ struct Printed {
 
 impl PassTest {
     pub fn all(root: &Path) -> Result<Vec<Self>> {
-        let entries = fs::read_dir(root.join("ptx-tests/passes"))?;
+        let folder = root.join("ptx-tests/passes");
+        let entries = fs::read_dir(&folder)?.chain(fs::read_dir(folder.join(MLIR))?);
         let mut paths = (entries.map(|entry| Ok(entry?.path()))).collect::<Result<Vec<_>>>()?;
+        paths.retain(|path| path.is_file());
         paths.sort();
         let read = |path: PathBuf| {
             Self::parse(&path, &fs::read_to_string(&path)?)
@@ -116,6 +122,7 @@ impl PassTest {
             pass,
             release,
             vendor,
+            is_for_mlir: source.parent().is_some_and(|it| it.ends_with(MLIR)),
             source: source.into(),
             cases,
         })
@@ -127,14 +134,24 @@ impl PassTest {
         for case in &self.cases {
             let folder = tempfile::tempdir()?;
             let mut command = builder.command(&self.source, folder.path())?;
-            let options = format!(
-                "--print-before={pass} --print-after={pass} --verify-passes --list-passes --explain"
-            );
-            command.args(
-                options
-                    .split(' ')
-                    .flat_map(|option| ["-Xoffload-linker", option]),
-            );
+            let options = [
+                format!("print-before={pass}"),
+                format!("print-after={pass}"),
+                "list-passes".into(),
+            ];
+            if self.is_for_mlir {
+                command.args(["-cpp", "-O0", "-c", "--offload-host-only"]);
+                command.args(
+                    options
+                        .iter()
+                        .flat_map(|it| ["-mmlir".into(), format!("--devicertl-{it}")]),
+                );
+            } else {
+                let options = options
+                    .into_iter()
+                    .chain(["verify-passes", "explain"].map(String::from));
+                command.args(options.flat_map(|it| ["-Xoffload-linker".into(), format!("--{it}")]));
+            }
             let output = command.args(&case.flags).output()?;
             let mut printed = Printed::split(&String::from_utf8_lossy(&output.stderr));
             printed.has_failed = !output.status.success();

@@ -117,7 +117,7 @@ impl TestProgram {
             .filter(|_| self.area == Area::OpenMp);
         let mut builds = Vec::from_iter(self.builds.iter().chain(one).copied());
         // The step makes the same code of `O2` and `O3-lto`, so one of them can give way.
-        if self.builds.len() > 2 && matches!(self.area, Area::OpenMp | Area::Fortran) {
+        if self.builds.len() > 2 && self.area == Area::OpenMp {
             builds.retain(|&build| build != Build::O2 || !self.builds.contains(&Build::O3_LTO));
             builds.insert(1, Build::REFERENCE);
         }
@@ -153,7 +153,8 @@ impl TestProgram {
             flags: Vec::new(),
             builds: match area {
                 Area::Amd | Area::Instructions | Area::Rust => vec![Build::O2],
-                Area::Fortran => vec![Build::O0, Build::O2_DEBUG, Build::O3_LTO],
+                // Its device code is the same at every level.
+                Area::Fortran => vec![Build::O0, Build::REFERENCE, Build::O3_LTO],
                 Area::OpenMp | Area::Checker => Build::ALL.to_vec(),
             },
             compilers: [true, !matches!(area, Area::Fortran | Area::Amd)],

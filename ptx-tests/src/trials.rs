@@ -72,9 +72,12 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
         DeviceKind::Sim => options.sm.clone(),
     };
     let (mut trials, release) = (Vec::new(), options.clang);
-    // The other areas do not depend on clang's release, or are flang's.
-    let is_tested =
-        |area: &Area| release == Release::default() || matches!(area, Area::OpenMp | Area::Checker);
+    // The other areas do not depend on the release.
+    let is_tested = |area: &Area| match area {
+        Area::OpenMp | Area::Checker => true,
+        Area::Fortran => release.has_served_flang(),
+        _ => release == Release::default(),
+    };
     for area in Area::ALL.into_iter().filter(is_tested) {
         for program in area.programs(project.root())? {
             let program = Arc::new(program);

@@ -3,7 +3,8 @@
 use core::mem::MaybeUninit;
 
 use super::Source;
-use super::descriptor::{Descriptor, Room, kind};
+use super::derived::has_same_type;
+use super::descriptor::{Descriptor, Room};
 use crate::base::abort::abort;
 use crate::gpu::Native;
 
@@ -14,7 +15,7 @@ pub unsafe fn fill<const RANK: usize>(to: Descriptor<RANK>, from: Descriptor<RAN
 }
 
 /// Makes `copy`, which has room for it, an allocated copy of `original`.
-unsafe fn duplicate<const RANK: usize>(copy: Descriptor<RANK>, original: Descriptor<RANK>) {
+pub unsafe fn duplicate<const RANK: usize>(copy: Descriptor<RANK>, original: Descriptor<RANK>) {
     // SAFETY: the caller owns the copy.
     unsafe {
         copy.create(original, original.extents());
@@ -27,6 +28,7 @@ unsafe fn duplicate<const RANK: usize>(copy: Descriptor<RANK>, original: Descrip
 enum Changes {
     Shape,
     ShapeAndLength,
+    ShapeAndType,
 }
 
 unsafe fn assign<const RANK: usize>(
@@ -37,18 +39,24 @@ unsafe fn assign<const RANK: usize>(
     let mut room = MaybeUninit::<Room>::uninit();
     let has_storage = !to.base().is_null();
     let needs_copy = has_storage && (to.may_overlap(from) || to.derived().is_some());
-    let is_resized = changes == Changes::ShapeAndLength && to.header().kind == kind::CHARACTER;
-    let element_bytes = if is_resized { from } else { to }.element_bytes();
+    let takes_type = match changes {
+        _ if !to.is_allocatable() => false,
+        Changes::Shape => false,
+        Changes::ShapeAndLength => to.character_bytes().is_some(),
+        Changes::ShapeAndType => true,
+    };
+    let has_type =
+        !takes_type || to.element_bytes() == from.element_bytes() && has_same_type(to, from);
     let has_shape = from.rank() == 0 || to.extents().eq(from.extents());
     // SAFETY: the caller owns `to` and its elements, and the room holds any descriptor.
     unsafe {
-        let copy = needs_copy.then(|| Descriptor::at(room.as_mut_ptr().cast()).of_rank());
+        let copy = needs_copy.then(|| Room::descriptor(&mut room).of_rank());
         copy.inspect(|&copy| duplicate(copy, from));
-        if has_storage && has_shape && element_bytes == to.element_bytes() {
+        if has_storage && has_shape && has_type {
             to.release_components();
         } else if to.is_allocatable() {
             has_storage.then(|| to.deallocate());
-            to.change(|header| header.element_bytes = element_bytes);
+            takes_type.then(|| to.take_type(from));
             to.take_bounds(from);
             to.allocate();
         } else if to.len() != from.len() {
@@ -124,5 +132,10 @@ for_arrays!(rank_3, "_rank3", 3);
 entry_points! {
     fn AssignExplicitLengthCharacter(to: Descriptor, from: Descriptor, _: Source, _: i32) {
         assign(to, from, Changes::Shape)
+    }
+
+    fn AssignPolymorphic(to: Descriptor, from: Descriptor, _: Source, _: i32) {
+        [to, from].iter().filter_map(|it| it.derived()).for_each(|ty| ty.require_plain());
+        assign(to, from, Changes::ShapeAndType)
     }
 }

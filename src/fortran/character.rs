@@ -1,14 +1,14 @@
-//! The intrinsics on default characters.
+//! The intrinsics on characters. Those that take no descriptor are for the default kind.
 
 use core::cmp::Ordering;
 use core::iter::empty;
-use core::slice::from_raw_parts;
+use core::slice::{Chunks, from_raw_parts};
 
 use super::Source;
-use super::descriptor::{Descriptor, kind};
+use super::descriptor::Descriptor;
 
 /// The shorter text counts as padded with blanks.
-pub fn compare(left: &[u8], right: &[u8]) -> Ordering {
+fn compare(left: &[u8], right: &[u8]) -> Ordering {
     let padded = |text: &[u8], index| text.get(index).copied().unwrap_or(b' ');
     let orders =
         (0..left.len().max(right.len())).map(|it| padded(left, it).cmp(&padded(right, it)));
@@ -24,18 +24,47 @@ fn find(count: usize, is_backwards: bool, test: impl Fn(&usize) -> bool) -> usiz
     found.map_or(0, |index| index + 1)
 }
 
-fn is_blank(character: &&u8) -> bool {
-    **character == b' '
+fn is_blank(character: &&[u8]) -> bool {
+    matches!(character, [b' '] | [b' ', 0] | [b' ', 0, 0, 0])
 }
 
-/// Makes `result` a copy of `texts`, each rotated left by what `distance` gives for it.
-unsafe fn rotate(result: Descriptor, texts: Descriptor, distance: fn(&[u8]) -> usize) {
+/// The characters of the element of `texts` at `position`, which nothing writes while they are in use.
+unsafe fn characters<'a>(texts: Descriptor, position: usize) -> Chunks<'a, u8> {
+    // SAFETY: the caller's promise.
+    unsafe { texts.text(position) }.chunks(texts.character_bytes().unwrap_or(1))
+}
+
+/// That element without the blanks at its end.
+pub unsafe fn trimmed<'a>(texts: Descriptor, position: usize) -> &'a [u8] {
+    // SAFETY: the caller's promise, and the result is the start of the element.
+    unsafe {
+        let kept = characters(texts, position).rev().skip_while(is_blank);
+        from_raw_parts(texts.element(position), kept.map(<[u8]>::len).sum())
+    }
+}
+
+/// Sets a default character `variable`, which the caller owns, to `text`, cut or padded.
+pub unsafe fn assign_text(variable: Descriptor, text: &[u8]) {
+    for (at, byte) in
+        (0..variable.element_bytes()).zip(text.iter().chain(core::iter::repeat(&b' ')))
+    {
+        // SAFETY: the variable has that many bytes.
+        unsafe { variable.base().add(at).write(*byte) }
+    }
+}
+
+/// Makes `result` a copy of `texts`, each rotated left by as many bytes as `distance` gives for it.
+unsafe fn rotate(result: Descriptor, texts: Descriptor, distance: fn(Chunks<'_, u8>) -> usize) {
     // SAFETY: the caller owns the result, whose elements have the length of the texts.
     unsafe {
         result.create(texts, texts.extents());
         for (position, element) in result.elements().enumerate() {
             let text = texts.text(position);
-            let rotated = text.iter().cycle().skip(distance(text)).take(text.len());
+            let rotated = text
+                .iter()
+                .cycle()
+                .skip(distance(characters(texts, position)))
+                .take(text.len());
             rotated
                 .enumerate()
                 .for_each(|(index, &each)| element.add(index).write(each));
@@ -43,11 +72,11 @@ unsafe fn rotate(result: Descriptor, texts: Descriptor, distance: fn(&[u8]) -> u
     }
 }
 
-/// Makes `result` a scalar of that many `copies` of `text`.
-unsafe fn repeat(result: Descriptor, text: &[u8], copies: usize) {
+/// Makes `result` a scalar of that many `copies` of `text`, whose characters are those of `model`.
+unsafe fn repeat(result: Descriptor, model: Descriptor, text: &[u8], copies: usize) {
     // SAFETY: the caller owns the result, which gets room for them all.
     unsafe {
-        result.create_as(kind::CHARACTER, text.len() * copies, None, empty());
+        result.create_as(model.header().kind, text.len() * copies, None, empty());
         for copy in 0..copies {
             result
                 .base()
@@ -76,19 +105,18 @@ entry_points! {
     }
 
     fn Adjustl(result: Descriptor, texts: Descriptor, _: Source, _: i32) {
-        rotate(result, texts, |text| text.iter().take_while(is_blank).count())
+        rotate(result, texts, |text| text.take_while(is_blank).map(<[u8]>::len).sum())
     }
 
     fn Adjustr(result: Descriptor, texts: Descriptor, _: Source, _: i32) {
-        rotate(result, texts, |text| text.iter().rev().skip_while(is_blank).count())
+        rotate(result, texts, |text| text.rev().skip_while(is_blank).map(<[u8]>::len).sum())
     }
 
     fn Trim(result: Descriptor, text: Descriptor, _: Source, _: i32) {
-        let length = text.text(0).iter().rev().skip_while(is_blank).count();
-        repeat(result, from_raw_parts(text.base(), length), 1)
+        repeat(result, text, trimmed(text, 0), 1)
     }
 
     fn Repeat(result: Descriptor, text: Descriptor, copies: isize, _: Source, _: i32) {
-        repeat(result, text.text(0), copies.max(0) as usize)
+        repeat(result, text, text.text(0), copies.max(0) as usize)
     }
 }

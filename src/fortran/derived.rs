@@ -4,6 +4,7 @@ use core::slice;
 
 use super::Source;
 use super::descriptor::{Descriptor, Dimension, Header};
+use super::finalize::finalize;
 use crate::base::abort::abort;
 use crate::gpu::Native;
 
@@ -15,6 +16,35 @@ const ALLOCATABLE: u8 = 3;
 #[repr(C)]
 struct Pointer<const RANK: usize, const WORDS: usize>(Header, [Dimension; RANK], [usize; WORDS]);
 
+impl Pointer<1, 2> {
+    /// Its elements must be of type `T`.
+    unsafe fn elements<T>(&self) -> &[T] {
+        let Self(header, [dimension], _) = self;
+        match dimension.extent {
+            ..=0 => &[],
+            // SAFETY: the caller's promise, and the tables are constants.
+            count => unsafe { slice::from_raw_parts(header.base.cast(), count as usize) },
+        }
+    }
+}
+
+#[repr(C)]
+struct ProcedurePointer {
+    _name: Pointer<0, 0>,
+    offset: usize,
+    initial_value: *const u8,
+}
+
+/// A final procedure, a defined assignment, or one for input or output.
+#[repr(C)]
+pub struct SpecialProcedure {
+    pub kind: u8,
+    /// A bit for each argument.
+    pub takes_descriptors: u8,
+    /// Nothing if it is not device code.
+    pub address: Option<unsafe extern "C" fn(*const u8)>,
+}
+
 #[repr(C)]
 pub struct DerivedType {
     _bindings: Pointer<1, 2>,
@@ -23,12 +53,13 @@ pub struct DerivedType {
     _uninstantiated: Pointer<0, 2>,
     _parameters: [Pointer<1, 0>; 2],
     components: Pointer<1, 2>,
-    _procedures: [Pointer<1, 2>; 2],
-    _specials: u32,
-    _has_parent: bool,
+    procedure_pointers: Pointer<1, 2>,
+    special_procedures: Pointer<1, 2>,
+    _special_kinds: u32,
+    has_parent: bool,
     needs_no_initialization: bool,
     needs_no_destruction: bool,
-    needs_no_finalization: bool,
+    pub needs_no_finalization: bool,
     has_no_defined_assignment: bool,
 }
 
@@ -40,7 +71,7 @@ struct Number {
 }
 
 #[repr(C)]
-struct Component {
+pub struct Component {
     _name: Pointer<0, 0>,
     genre: u8,
     category: u8,
@@ -72,14 +103,17 @@ impl Component {
     /// The size of an element, and its type as a descriptor has it.
     fn element(&self) -> (usize, u8) {
         use super::descriptor::kind::*;
-        const STRUCT: u8 = 42;
         let (bytes, order) = (usize::from(self.kind), self.kind.trailing_zeros() as u8);
         // The categories as `common::TypeCategory` numbers them.
         match (self.derived(), self.category) {
             (Some(derived), _) => (derived.bytes, STRUCT),
             (_, 2) => (bytes, REAL_4 - 2 + order),
             (_, 3) => (2 * bytes, COMPLEX_4 - 2 + order),
-            (_, 4) => (bytes * self.characters.value as usize, CHARACTER),
+            (_, 4) if order == 0 => (self.characters.value as usize, CHARACTER),
+            (_, 4) => (
+                bytes * self.characters.value as usize,
+                CHARACTER_2 - 1 + order,
+            ),
             (_, 5) if order == 0 => (bytes, LOGICAL_1),
             (_, 5) => (bytes, LOGICAL_2 - 1 + order),
             _ => (bytes, INTEGER_1 + order),
@@ -111,8 +145,19 @@ impl Component {
         }
     }
 
+    pub fn is_scalar(&self) -> bool {
+        self.rank == 0
+    }
+
+    /// Its descriptor at `address`, if it is an allocatable that has storage.
+    pub fn allocated(&self, address: *mut u8) -> Option<Descriptor> {
+        // SAFETY: an allocatable component is a descriptor.
+        let array = (self.genre == ALLOCATABLE).then(|| unsafe { Descriptor::at(address) });
+        array.filter(|it| !it.base().is_null())
+    }
+
     /// Calls `visit` for each of its elements at `address`, if it is data of a derived type.
-    fn each_nested(&self, address: *mut u8, visit: impl Fn(&DerivedType, *mut u8)) {
+    pub fn each_nested(&self, address: *mut u8, visit: impl Fn(&DerivedType, *mut u8)) {
         if let Some(derived) = self.derived().filter(|_| self.genre == DATA) {
             (0..self.len()).for_each(|it| visit(derived, address.wrapping_add(it * derived.bytes)));
         }
@@ -120,24 +165,38 @@ impl Component {
 }
 
 impl DerivedType {
-    /// Its components, each with its address in `object`.
-    fn components(&self, object: *mut u8) -> impl Iterator<Item = (&Component, *mut u8)> {
-        let Pointer(header, [dimension], _) = &self.components;
-        let all: &[Component] = match dimension.extent {
-            ..=0 => &[],
-            // SAFETY: the tables are constants.
-            count => unsafe { slice::from_raw_parts(header.base.cast(), count as usize) },
-        };
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Its components, each with its address in `object`. The parent, if it has one, is the first.
+    pub fn components(&self, object: *mut u8) -> impl Iterator<Item = (&Component, *mut u8)> {
+        // SAFETY: that is the table's type.
+        let all: &[Component] = unsafe { self.components.elements() };
         all.iter()
             .map(move |it| (it, object.wrapping_add(it.offset)))
     }
 
-    /// Stops the kernel if assigning or destroying an object would have to call a procedure of its own.
+    pub fn special_procedures(&self) -> &[SpecialProcedure] {
+        // SAFETY: that is the table's type.
+        unsafe { self.special_procedures.elements() }
+    }
+
+    pub fn parent(&self) -> Option<&'static Self> {
+        let first = self.components(core::ptr::null_mut()).next();
+        first.filter(|_| self.has_parent)?.0.derived()
+    }
+
+    fn extends(&self, ancestor: &Self) -> bool {
+        core::iter::successors(Some(self), |ty| ty.parent()).any(|ty| core::ptr::eq(ty, ancestor))
+    }
+
+    /// Stops the kernel if assigning to an object would have to call a procedure of its own.
     pub fn require_plain(&self) {
         if !self.needs_no_finalization || !self.has_no_defined_assignment {
             abort!(
                 Native,
-                "device code cannot assign or destroy a type with a final procedure or a defined assignment"
+                "device code cannot assign a whole array or object of a type with a final procedure or a defined assignment"
             );
         }
     }
@@ -161,6 +220,15 @@ impl DerivedType {
                 }
             }
         }
+        // SAFETY: that is the table's type, and each pointer lies at its offset.
+        unsafe {
+            for pointer in self.procedure_pointers.elements::<ProcedurePointer>() {
+                object
+                    .add(pointer.offset)
+                    .cast::<*const u8>()
+                    .write(pointer.initial_value);
+            }
+        }
     }
 
     /// Calls `visit` for each allocated component of `object`, also inside its data components.
@@ -171,12 +239,7 @@ impl DerivedType {
             .filter(|_| !self.needs_no_destruction)
         {
             component.each_nested(address, |ty, inner| ty.each_allocated(inner, visit));
-            // SAFETY: an allocatable component is a descriptor.
-            let array =
-                (component.genre == ALLOCATABLE).then(|| unsafe { Descriptor::at(address) });
-            array
-                .filter(|it| !it.base().is_null())
-                .inspect(|&it| visit(it));
+            component.allocated(address).inspect(|&it| visit(it));
         }
     }
 
@@ -251,6 +314,17 @@ unsafe fn clone_components(clone: Descriptor, original: Descriptor) {
     }
 }
 
+pub fn has_same_type<const RANK: usize>(left: Descriptor<RANK>, right: Descriptor<RANK>) -> bool {
+    let [left, right] =
+        [left, right].map(|it| (it.header().kind, it.derived().map(core::ptr::from_ref)));
+    left == right
+}
+
+/// An unlimited polymorphic variable with no storage has none.
+fn has_type(object: Descriptor) -> bool {
+    object.derived().is_some() || !object.base().is_null()
+}
+
 entry_points! {
     fn Initialize(object: Descriptor, _: Source, _: i32) {
         initialize(object)
@@ -261,8 +335,27 @@ entry_points! {
     }
 
     fn Destroy(object: Descriptor) {
-        object.derived().inspect(|ty| ty.require_plain());
+        finalize(object);
         release_components(object)
+    }
+
+    fn Finalize(object: Descriptor, _: Source, _: i32) {
+        finalize(object)
+    }
+
+    fn ClassIs(object: Descriptor, ty: &DerivedType) -> bool {
+        object.derived().is_some_and(|own| own.extends(ty))
+    }
+
+    fn SameTypeAs(left: Descriptor, right: Descriptor) -> bool {
+        has_same_type(left, right) && has_type(left)
+    }
+
+    fn ExtendsTypeOf(object: Descriptor, mold: Descriptor) -> bool {
+        match mold.derived() {
+            Some(ty) => ClassIs(object, ty),
+            None => !has_type(mold) || has_same_type(object, mold),
+        }
     }
 
     fn DestroyWithoutFinalization(object: Descriptor) {

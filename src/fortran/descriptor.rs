@@ -1,8 +1,10 @@
 //! flang's description of an object, which extends `CFI_cdesc_t` of `ISO_Fortran_binding.h`.
 
+use core::mem::MaybeUninit;
 use core::ptr::{NonNull, null_mut};
 
 use super::derived::DerivedType;
+use crate::base::abort::abort;
 use crate::base::heap::allocate_or_abort;
 use crate::gpu::{Gpu, Native};
 
@@ -20,6 +22,7 @@ const ANY: usize = usize::MAX;
 pub mod kind {
     pub const INTEGER_1: u8 = 7;
     pub const INTEGER_8: u8 = 10;
+    pub const INTEGER_16: u8 = 11;
     pub const LOGICAL_2: u8 = 13;
     pub const LOGICAL_8: u8 = 15;
     pub const REAL_4: u8 = 27;
@@ -29,6 +32,9 @@ pub mod kind {
     pub const COMPLEX_8: u8 = 35;
     pub const LOGICAL_1: u8 = 39;
     pub const CHARACTER: u8 = 40;
+    pub const STRUCT: u8 = 42;
+    pub const CHARACTER_2: u8 = 43;
+    pub const CHARACTER_4: u8 = 44;
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +61,13 @@ pub struct Dimension {
 /// Room for any descriptor.
 #[repr(C)]
 pub struct Room(Header, [Dimension; MOST_DIMENSIONS], [usize; 2]);
+
+impl Room {
+    /// A descriptor in `room`, which must be given its contents before it is read.
+    pub fn descriptor(room: &mut MaybeUninit<Self>) -> Descriptor {
+        Descriptor(NonNull::from(room).cast())
+    }
+}
 
 /// The address of a descriptor. Its dimensions, and then perhaps its derived type, follow the header.
 ///
@@ -107,6 +120,16 @@ impl<const RANK: usize> Descriptor<RANK> {
         self.header().attribute == ALLOCATABLE
     }
 
+    /// The size of each character, if its elements are texts.
+    pub fn character_bytes(self) -> Option<usize> {
+        match self.header().kind {
+            kind::CHARACTER => Some(1),
+            kind::CHARACTER_2 => Some(2),
+            kind::CHARACTER_4 => Some(4),
+            _ => None,
+        }
+    }
+
     /// At `rank`, this is where the derived type lies.
     fn slot(self, index: usize) -> *mut Dimension {
         let first = self.0.as_ptr().wrapping_add(1).cast::<Dimension>();
@@ -139,6 +162,12 @@ impl<const RANK: usize> Descriptor<RANK> {
         size_of::<Header>() + self.rank() * size_of::<Dimension>() + addendum
     }
 
+    /// Copies the descriptor itself to `place`, which has room for it.
+    pub unsafe fn copy_to(self, place: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe { place.copy_from(self.0.as_ptr().cast(), self.own_bytes()) }
+    }
+
     /// The element at that `position` in array element order. A scalar is at every position.
     pub fn element(self, mut position: usize) -> *mut u8 {
         let mut address = self.base();
@@ -159,15 +188,19 @@ impl<const RANK: usize> Descriptor<RANK> {
     }
 
     /// The element at `position` of an integer or logical array.
-    pub fn integer(self, position: usize) -> i64 {
+    pub fn integer(self, position: usize) -> i128 {
         let element = self.element(position);
-        // SAFETY: the element has that size.
+        // SAFETY: the element has that size, and at least the alignment of its low half.
         unsafe {
             match self.element_bytes() {
                 1 => element.cast::<i8>().read().into(),
                 2 => element.cast::<i16>().read().into(),
                 4 => element.cast::<i32>().read().into(),
-                _ => element.cast::<i64>().read(),
+                8 => element.cast::<i64>().read().into(),
+                _ => {
+                    let [low, high] = element.cast::<[u64; 2]>().read();
+                    i128::from(high as i64) << 64 | i128::from(low)
+                }
             }
         }
     }
@@ -182,7 +215,11 @@ impl<const RANK: usize> Descriptor<RANK> {
                 kind::REAL_8 => [element.cast::<f64>().read(), 0.0],
                 kind::COMPLEX_4 => element.cast::<[f32; 2]>().read().map(f64::from),
                 kind::COMPLEX_8 => element.cast::<[f64; 2]>().read(),
-                _ => [self.integer(position) as f64, 0.0],
+                kind::INTEGER_1..=kind::INTEGER_8 => [self.integer(position) as i64 as f64, 0.0],
+                _ => abort!(
+                    Native,
+                    "device code has this intrinsic only for reals of kinds 4 and 8"
+                ),
             }
         }
     }
@@ -248,6 +285,25 @@ impl<const RANK: usize> Descriptor<RANK> {
             // SAFETY: the caller's promise.
             unsafe { self.set_bounds(index, each.lower, extent) };
         }
+    }
+
+    /// Gives it the type of elements that `derived` describes, or else `kind`. It has room for that type.
+    pub unsafe fn set_type(self, kind: u8, element_bytes: usize, derived: Option<&DerivedType>) {
+        // SAFETY: the caller owns the descriptor, and the flag says that the slot is there.
+        unsafe {
+            self.change(|header| (header.kind, header.element_bytes) = (kind, element_bytes));
+            if self.header().extra & HAS_ADDENDUM != 0 {
+                self.slot(self.rank())
+                    .cast::<Option<&DerivedType>>()
+                    .write(derived);
+            }
+        }
+    }
+
+    /// Gives it the dynamic type and the length of `model`.
+    pub unsafe fn take_type(self, model: Self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.set_type(model.header().kind, model.element_bytes(), model.derived()) }
     }
 
     /// Makes it an allocated array with those `extents`, of the type of `model`. It has room for that.
@@ -353,7 +409,10 @@ impl<const RANK: usize> Descriptor<RANK> {
                 _ => {
                     let common = bytes.min(from.element_bytes());
                     element.copy_from(source, common);
-                    element.add(common).write_bytes(b' ', bytes - common);
+                    // A wide blank is that byte, and zeros.
+                    let width = self.character_bytes().unwrap_or(1);
+                    let blank = |at: usize| if at & (width - 1) == 0 { b' ' } else { 0 };
+                    (common..bytes).for_each(|at| element.add(at).write(blank(at)));
                     self.derived().inspect(|ty| ty.copy_components(element));
                 }
             }

@@ -1,124 +1,13 @@
 //! List-directed output, in the form that flang's runtime gives it on the host.
 
-use core::ptr::null_mut;
-
 use super::Source;
-use super::descriptor::{Descriptor, kind};
+use super::descriptor::Descriptor;
+use super::record::{COLUMNS, Record};
 use crate::base::abort::abort;
 use crate::base::heap::allocate_or_abort;
 use crate::gpu::{Gpu, Native};
 
-const COLUMNS: usize = 79;
 const STANDARD_UNITS: [i32; 2] = [0, 6];
-
-unsafe extern "C" {
-    fn vsnprintf(buffer: *mut u8, room: usize, format: *const u8, arguments: *const u64) -> i32;
-    fn strtod(text: *const u8, end: *mut *const u8) -> f64;
-    fn strtof(text: *const u8, end: *mut *const u8) -> f32;
-}
-
-/// Up to a line of text.
-pub struct Record {
-    /// Zeros follow the text.
-    bytes: [u8; COLUMNS + 1],
-    len: usize,
-}
-
-impl Record {
-    pub const EMPTY: Self = Self {
-        bytes: [0; COLUMNS + 1],
-        len: 0,
-    };
-
-    /// Adds as much of `text` as fits.
-    pub fn append(&mut self, text: &[u8]) {
-        for (slot, &byte) in self.bytes.iter_mut().take(COLUMNS).skip(self.len).zip(text) {
-            (*slot, self.len) = (byte, self.len + 1);
-        }
-    }
-
-    /// Adds `argument` as the C `format` writes it, which has one conversion of 64 bits and a NUL.
-    fn append_formatted(&mut self, format: &[u8], argument: u64) {
-        let (end, room) = (
-            self.bytes.as_mut_ptr().wrapping_add(self.len),
-            COLUMNS - self.len,
-        );
-        // SAFETY: there is that much room, and one byte more.
-        let length = unsafe { vsnprintf(end, room + 1, format.as_ptr(), &argument) };
-        self.len += room.min(length as usize);
-    }
-
-    fn text(&self) -> &[u8] {
-        self.bytes.get(..self.len).unwrap_or_default()
-    }
-
-    pub fn as_c_string(&self) -> *const u8 {
-        self.bytes.as_ptr()
-    }
-
-    /// Adds `value` with the fewest digits that identify it among the reals of its kind.
-    fn append_real(&mut self, value: f64, is_single: bool) {
-        if value.is_nan() {
-            return self.append(b"NaN");
-        }
-        self.append(if value.is_sign_negative() { b"-" } else { b"" });
-        match value.abs() {
-            0.0 => return self.append(b"0."),
-            f64::INFINITY => return self.append(b"Inf"),
-            _ => {}
-        }
-        let (digits, exponent) = shortest_digits(value.abs(), is_single);
-        let most_whole_digits = if is_single { f32::DIGITS } else { f64::DIGITS };
-        let is_fixed = (0..=most_whole_digits as i32).contains(&(exponent + 1));
-        let whole_digits = if is_fixed { exponent + 1 } else { 1 };
-        let mut digits = digits.text().iter();
-        (0..whole_digits).for_each(|_| self.append(&[*digits.next().unwrap_or(&b'0')]));
-        self.append(b".");
-        self.append(digits.as_slice());
-        if !is_fixed {
-            self.append_formatted(b"E%+03lld\0", i64::from(exponent) as u64);
-        }
-    }
-}
-
-/// The digits of a positive `value`, and the power of ten of the first.
-fn shortest_digits(value: f64, is_single: bool) -> (Record, i32) {
-    let mut number = Record::EMPTY;
-    for decimals in 0..17 {
-        number = Record::EMPTY;
-        let format = [
-            b'%',
-            b'.',
-            b'0' + decimals / 10,
-            b'0' + decimals % 10,
-            b'e',
-            0,
-        ];
-        number.append_formatted(&format, value.to_bits());
-        // SAFETY: it is a C string.
-        let read = unsafe {
-            match is_single {
-                true => strtof(number.as_c_string(), null_mut()).into(),
-                false => strtod(number.as_c_string(), null_mut()),
-            }
-        };
-        if read == value {
-            break;
-        }
-    }
-    let (mut digits, mut characters) = (Record::EMPTY, number.text().iter());
-    let significand = characters.by_ref().take_while(|&&each| each != b'e');
-    significand
-        .filter(|each| each.is_ascii_digit())
-        .for_each(|&each| digits.append(&[each]));
-    let sign = if characters.next() == Some(&b'-') {
-        -1
-    } else {
-        1
-    };
-    let exponent = characters.fold(0, |sum, digit| 10 * sum + i32::from(digit - b'0'));
-    (digits, sign * exponent)
-}
 
 /// A `print` or `write` statement that is under way.
 struct Statement {
@@ -137,7 +26,7 @@ impl Statement {
     fn item(&mut self, write: impl FnOnce(&mut Record)) -> bool {
         let mut item = Record::EMPTY;
         write(&mut item);
-        if self.line.len + 1 + item.len > COLUMNS {
+        if self.line.len() + 1 + item.len() > COLUMNS {
             self.end_line();
         }
         self.line.append(b" ");
@@ -152,7 +41,7 @@ impl Statement {
             self.item(|item| item.append(b""));
         }
         for &character in text {
-            if self.line.len == COLUMNS {
+            if self.line.len() == COLUMNS {
                 self.item(|item| item.append(b""));
             }
             self.line.append(&[character]);
@@ -162,7 +51,7 @@ impl Statement {
     }
 
     fn integer(&mut self, value: i64) -> bool {
-        self.item(|item| item.append_formatted(b"%lld\0", value as u64))
+        self.item(|item| item.append_number(b"", 1, b"lld", value as u64))
     }
 
     fn real(&mut self, value: f64, is_single: bool) -> bool {
@@ -184,14 +73,86 @@ impl Statement {
     }
 }
 
+/// Puts a `statement` that writes to `unit` on the heap.
+pub fn begin<T>(unit: i32, statement: T) -> *mut T {
+    if !STANDARD_UNITS.contains(&unit) {
+        abort!(
+            Native,
+            "device code can write only to standard output and error, not to unit %lld",
+            i64::from(unit)
+        );
+    }
+    let place = allocate_or_abort::<Native>(size_of::<T>(), c"a line of output").cast();
+    // SAFETY: the block is new, and has that size and the alignment of any type.
+    unsafe { place.write(statement) };
+    place.as_ptr()
+}
+
+/// Defines the entry points that give a `$statement` its items. Each of its methods says that all is well.
+macro_rules! output_entry_points {
+    ($statement:ty, $suffix:literal) => {
+        entry_points! {
+            suffix = $suffix;
+
+            fn ioOutputAscii(statement: &mut $statement, text: *const u8, length: usize) -> bool {
+                statement.text(core::slice::from_raw_parts(text, length))
+            }
+
+            fn ioOutputInteger8(statement: &mut $statement, value: i8) -> bool {
+                statement.integer(value.into())
+            }
+
+            fn ioOutputInteger16(statement: &mut $statement, value: i16) -> bool {
+                statement.integer(value.into())
+            }
+
+            fn ioOutputInteger32(statement: &mut $statement, value: i32) -> bool {
+                statement.integer(value.into())
+            }
+
+            fn ioOutputInteger64(statement: &mut $statement, value: i64) -> bool {
+                statement.integer(value)
+            }
+
+            fn ioOutputReal32(statement: &mut $statement, value: f32) -> bool {
+                statement.real(value.into(), true)
+            }
+
+            fn ioOutputReal64(statement: &mut $statement, value: f64) -> bool {
+                statement.real(value, false)
+            }
+
+            fn ioOutputComplex32(statement: &mut $statement, real: f32, imaginary: f32) -> bool {
+                statement.complex([real.into(), imaginary.into()], true)
+            }
+
+            fn ioOutputComplex64(statement: &mut $statement, real: f64, imaginary: f64) -> bool {
+                statement.complex([real, imaginary], false)
+            }
+
+            fn ioOutputLogical(statement: &mut $statement, value: bool) -> bool {
+                statement.logical(value)
+            }
+
+            fn ioOutputDescriptor(statement: &mut $statement, array: Descriptor) -> bool {
+                use super::descriptor::kind::*;
+                (0..array.len()).all(|position| match array.header().kind {
+                    INTEGER_1..=INTEGER_8 => statement.integer(array.integer(position) as i64),
+                    LOGICAL_1 | LOGICAL_2..=LOGICAL_8 => statement.logical(array.integer(position) != 0),
+                    ty @ (REAL_4 | REAL_8) => statement.real(array.number(position)[0], ty == REAL_4),
+                    ty @ (COMPLEX_4 | COMPLEX_8) => statement.complex(array.number(position), ty == COMPLEX_4),
+                    CHARACTER => statement.text(array.text(position)),
+                    _ => abort!(Native, "device code prints only the common intrinsic types; name each component"),
+                })
+            }
+        }
+    };
+}
+pub(super) use output_entry_points;
+
 entry_points! {
     fn ioBeginExternalListOutput(unit: i32, _: Source, _: i32) -> *mut Statement {
-        if !STANDARD_UNITS.contains(&unit) {
-            abort!(Native, "device code can write only to standard output and error, not to unit %lld", i64::from(unit));
-        }
-        let statement = allocate_or_abort::<Native>(size_of::<Statement>(), c"a line of output").cast();
-        statement.write(Statement { line: Record::EMPTY, ends_with_text: false });
-        statement.as_ptr()
+        begin(unit, Statement { line: Record::EMPTY, ends_with_text: false })
     }
 
     fn ioEndIoStatement(statement: *mut Statement) -> i32 {
@@ -200,54 +161,6 @@ entry_points! {
         0
     }
 
-    fn ioOutputAscii(statement: &mut Statement, text: *const u8, length: usize) -> bool {
-        statement.text(core::slice::from_raw_parts(text, length))
-    }
-
-    fn ioOutputInteger8(statement: &mut Statement, value: i8) -> bool {
-        statement.integer(value.into())
-    }
-
-    fn ioOutputInteger16(statement: &mut Statement, value: i16) -> bool {
-        statement.integer(value.into())
-    }
-
-    fn ioOutputInteger32(statement: &mut Statement, value: i32) -> bool {
-        statement.integer(value.into())
-    }
-
-    fn ioOutputInteger64(statement: &mut Statement, value: i64) -> bool {
-        statement.integer(value)
-    }
-
-    fn ioOutputReal32(statement: &mut Statement, value: f32) -> bool {
-        statement.real(value.into(), true)
-    }
-
-    fn ioOutputReal64(statement: &mut Statement, value: f64) -> bool {
-        statement.real(value, false)
-    }
-
-    fn ioOutputComplex32(statement: &mut Statement, real: f32, imaginary: f32) -> bool {
-        statement.complex([real.into(), imaginary.into()], true)
-    }
-
-    fn ioOutputComplex64(statement: &mut Statement, real: f64, imaginary: f64) -> bool {
-        statement.complex([real, imaginary], false)
-    }
-
-    fn ioOutputLogical(statement: &mut Statement, value: bool) -> bool {
-        statement.logical(value)
-    }
-
-    fn ioOutputDescriptor(statement: &mut Statement, array: Descriptor) -> bool {
-        (0..array.len()).all(|position| match array.header().kind {
-            kind::INTEGER_1..=kind::INTEGER_8 => statement.integer(array.integer(position)),
-            kind::LOGICAL_1 | kind::LOGICAL_2..=kind::LOGICAL_8 => statement.logical(array.integer(position) != 0),
-            ty @ (kind::REAL_4 | kind::REAL_8) => statement.real(array.number(position)[0], ty == kind::REAL_4),
-            ty @ (kind::COMPLEX_4 | kind::COMPLEX_8) => statement.complex(array.number(position), ty == kind::COMPLEX_4),
-            kind::CHARACTER => statement.text(array.text(position)),
-            _ => abort!(Native, "device code prints only the common intrinsic types; name each component"),
-        })
-    }
 }
+
+output_entry_points!(Statement, "");

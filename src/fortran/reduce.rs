@@ -1,9 +1,7 @@
 //! The intrinsics that reduce or search an array, and that flang does not write as loops.
 
-use core::cmp::Ordering;
-
 use super::Source;
-use super::character::compare;
+use super::character::trimmed;
 use super::descriptor::{Descriptor, Lines, kind};
 
 fn is_selected(mask: Option<Descriptor>, position: usize) -> bool {
@@ -27,17 +25,30 @@ fn norm(array: Descriptor, positions: impl Iterator<Item = usize> + Clone) -> f6
 
 /// Whether the element of `array` at `position` equals the scalar `value`.
 fn is_equal(array: Descriptor, position: usize, value: Descriptor) -> bool {
+    let is_single = |kind| [kind::REAL_4, kind::COMPLEX_4].contains(&kind);
     match [array, value].map(|each| each.header().kind) {
-        [kind::CHARACTER, _] => {
-            // SAFETY: nothing writes an intrinsic's arguments.
-            unsafe { compare(array.text(position), value.text(0)) == Ordering::Equal }
-        }
+        // SAFETY: nothing writes an intrinsic's arguments.
+        _ if array.character_bytes().is_some() => unsafe {
+            trimmed(array, position) == trimmed(value, 0)
+        },
         [kind::LOGICAL_1 | kind::LOGICAL_2..=kind::LOGICAL_8, _] => {
             (array.integer(position) != 0) == (value.integer(0) != 0)
         }
-        [..=kind::INTEGER_8, ..=kind::INTEGER_8] => array.integer(position) == value.integer(0),
+        [..=kind::INTEGER_16, ..=kind::INTEGER_16] => array.integer(position) == value.integer(0),
+        // As in `==`, an integer takes the kind of the other operand.
+        [..=kind::INTEGER_8, other] if is_single(other) => {
+            rounded(array, position) == value.number(0)
+        }
+        [other, ..=kind::INTEGER_8] if is_single(other) => {
+            array.number(position) == rounded(value, 0)
+        }
         _ => array.number(position) == value.number(0),
     }
+}
+
+/// The integer at `position` as a number of single precision.
+fn rounded(integers: Descriptor, position: usize) -> [f64; 2] {
+    [(integers.integer(position) as i64 as f32).into(), 0.0]
 }
 
 /// What `findloc` looks for.
@@ -76,7 +87,7 @@ fn fold_bits(
 ) -> i64 {
     let positions = (0..array.len()).filter(|&position| is_selected(mask, position));
     positions
-        .map(|position| array.integer(position))
+        .map(|position| array.integer(position) as i64)
         .fold(start, fold)
 }
 

@@ -1,7 +1,7 @@
-//! `stop` and `error stop`. A kernel cannot end the host's process, so each stops the kernel.
+//! `stop`, `error stop`, `abort` and `exit`. A kernel cannot end the host's process, so each aborts the kernel.
 
 use super::Source;
-use super::print::Record;
+use super::record::Record;
 use crate::base::abort::abort;
 use crate::gpu::Native;
 
@@ -18,6 +18,14 @@ entry_points! {
         let mut record = Record::EMPTY;
         record.append(core::slice::from_raw_parts(text, length));
         abort!(Native, "Fortran %s: %s", statement(is_error), record.as_c_string())
+    }
+
+    fn Abort() -> ! {
+        abort!(Native, "Fortran ABORT")
+    }
+
+    fn Exit(code: i32) -> ! {
+        abort!(Native, "Fortran EXIT %lld", i64::from(code))
     }
 
     fn ReportFatalUserError(message: *const u8, source: Source, _line: i32) -> ! {

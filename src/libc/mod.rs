@@ -6,7 +6,7 @@
 mod arithmetic;
 #[cfg(devicertl_lowered)]
 mod atomic;
-mod complex;
+pub mod complex;
 #[cfg(devicertl_lowered)]
 mod containers;
 #[cfg(devicertl_lowered)]

@@ -12,11 +12,12 @@ use std::process::Command;
 
 const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 const LOADER: &str = "ld-linux-x86-64.so.2";
-const PROGRAMS: [&str; 8] = [
+const PROGRAMS: [&str; 9] = [
     "clang",
     "clang-linker-wrapper",
     "clang-nvlink-wrapper",
     "clang-offload-packager",
+    "flang",
     "lld",
     "llvm-ar",
     "llvm-objcopy",
@@ -70,7 +71,13 @@ pub fn settings(project: &Project, release: Release) -> Result<Vec<(&'static str
 /// Fills `draft`, which is to become `root`.
 fn unpack(release: Release, draft: &Path, root: &Path) -> Result<()> {
     let suite = (release > Release::CLANG_19).then_some("sid");
-    apt::unpack_with_dependencies(&Clang::packages(release), suite, draft)?;
+    let mut packages = Clang::packages(release);
+    packages.extend(
+        release
+            .has_served_flang()
+            .then(|| format!("flang-{release}")),
+    );
+    apt::unpack_with_dependencies(&packages, suite, draft)?;
     let (llvm, libraries) = (
         draft.join(format!("usr/lib/llvm-{release}")),
         root.join(LIBRARIES),
@@ -102,8 +109,9 @@ fn unpack(release: Release, draft: &Path, root: &Path) -> Result<()> {
             .arg("--remove-rpath")
             .arg(llvm.join("lib/libomptarget.so")),
     )?;
+    // flang's runtime is a static library, which needs the newer C library at the link too.
     let linking = format!(
-        "\"-Wl,--dynamic-linker={0}/{LOADER},--disable-new-dtags,--allow-shlib-undefined,-rpath,{0}\"",
+        "\"-Wl,--dynamic-linker={0}/{LOADER},--disable-new-dtags,--allow-shlib-undefined,-rpath,{0},{0}/libc.so.6,{0}/libm.so.6\"",
         libraries.display()
     );
     Ok(fs::write(

@@ -14,11 +14,11 @@ mod tests;
 /// A complex number, laid out as C's.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-struct Complex<T = f64> {
+pub struct Complex<T = f64> {
     re: T,
     im: T,
 }
 
-const fn complex<T>(re: T, im: T) -> Complex<T> {
+pub const fn complex<T>(re: T, im: T) -> Complex<T> {
     Complex { re, im }
 }

@@ -21,12 +21,11 @@ const EARLY_STOPS: [&str; 10] = [
     "--offload-device-only",
     "-###",
 ];
-/// Options whose next word is their value, beside `-o`, `-l`, `-L`, `-MF` and the `-X` family.
-const WITH_VALUE: [&str; 19] = [
+/// Options whose next word is their value, beside `-o`, `-I`, `-l`, `-L`, `-MF` and the `-X` family.
+const WITH_VALUE: [&str; 18] = [
     "-x",
     "-D",
     "-U",
-    "-I",
     "-J",
     "-module-dir",
     "-MT",
@@ -55,6 +54,8 @@ pub struct Arguments {
     pub files: Vec<PathBuf>,
     /// Each `-l`.
     pub libraries: Vec<Library>,
+    /// What follows each `-I`.
+    pub include_folders: Vec<PathBuf>,
     /// What follows each `-L`.
     pub library_folders: Vec<PathBuf>,
     /// What follows `-o`.
@@ -115,6 +116,9 @@ impl Arguments {
                     is_static,
                 }),
                 (_, [b'-', b'L', folder @ ..]) => self.library_folders.push(value(folder).into()),
+                (Reader::Clang, [b'-', b'I', folder @ ..]) => {
+                    self.include_folders.push(value(folder).into())
+                }
                 (_, [b'-', b'o', file @ ..]) => self.output = Some(value(file).into()),
                 (Reader::Clang, [b'-', b'M', b'F', file @ ..]) => {
                     self.dependency_file = Some(value(file).into())

@@ -1,7 +1,7 @@
 //! `devicertl cc`, `c++`, `fc` and `flags`.
 
 use crate::arguments::Arguments;
-use crate::{libraries, link, messages, preprocess};
+use crate::{libraries, link, messages, mpi, preprocess};
 use anyhow::{Context, Result, bail, ensure};
 use devicertl_toolkit::{
     Clang, Compiler, DEFAULT_ARCH, Driver, HsaDriver, Language, Runtime, Tools, UNCACHEABLE_FLAGS,
@@ -45,10 +45,18 @@ pub fn run(language: Language, given: &[OsString]) -> Result<ExitCode> {
     if language == Language::Fortran {
         clang.check_flang()?;
     }
-    let mut command = Command::new(clang.program(language.driver()));
     if !arguments.has_input() {
-        return Err(command.args(given).exec()).context("cannot run clang");
+        let mut query = Command::new(clang.program(language.driver()));
+        return Err(query.args(given).exec()).context("cannot run clang");
     }
+    // flang's driver lacks the assembler that `-save-temps` needs, and clang's can act as it.
+    let needs_clang = language == Language::Fortran && arguments.preprocesses_apart();
+    let driver = match needs_clang {
+        true => Language::C.driver(),
+        false => language.offloading_driver(clang.release()),
+    };
+    let mut command = Command::new(clang.program(driver));
+    command.args(needs_clang.then_some(Language::FLANG_MODE));
     command.args(messages::flags(language));
     command.args(completed(language, given, &arguments)?);
     let step = preprocess::Step {
@@ -177,6 +185,10 @@ pub fn added_flags(language: Language, arguments: &Arguments) -> Result<Vec<OsSt
     };
     if language != Language::Fortran && arguments.preprocesses_apart() {
         flags.splice(1..1, compiler.flags_after_preprocessor());
+    }
+    if language == Language::Fortran {
+        let modules = mpi::module_folder(&tools.clang, &arguments.include_folders)?;
+        flags.extend(modules.into_iter().flat_map(|it| ["-I".into(), it.into()]));
     }
     if !arguments.sets_optimization() {
         // Inside the bracket that the flags open with, since the assembler has no use for it.

@@ -6,6 +6,7 @@ mod doctor;
 mod libraries;
 mod link;
 mod messages;
+mod mpi;
 mod prefix;
 mod preprocess;
 mod profile;

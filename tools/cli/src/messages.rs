@@ -7,11 +7,62 @@ use std::io::{BufRead, BufReader, IsTerminal, Write};
 use std::process::{Command, ExitStatus, Stdio};
 
 /// Part of a message, and what to do about it.
-const HINTS: [(&str, &str); 2] = [
+const HINTS: [(&str, &str); 13] = [
     (
-        "not yet implemented: handle complex return types",
-        "for NVIDIA GPUs, flang cannot call a function whose result is complex. That includes a complex \
-     power and the hyperbolic and inverse functions. Use `exp` and `log`, or a subroutine.",
+        "not yet implemented: handle complex",
+        "for a GPU, flang cannot pass a complex number by value, or return one from a `bind(c)` function. \
+         Pass it by reference.",
+    ),
+    (
+        "at least one of to or from map types must be specified",
+        "flang 22 cannot update a component that lies behind an allocatable or a pointer. Name it first, \
+         as in `associate (u => m%p(1)%u)`, and update `u`.",
+    ),
+    (
+        "stride cannot be specified on an array section",
+        "flang takes no stride in a clause. Point to the section, as in `p => a(::2)`, and name `p`.",
+    ),
+    (
+        "not yet implemented: lastprivate clause in constructs other",
+        "flang has no `lastprivate` on `distribute`. Assign the last iteration's value to a mapped variable.",
+    ),
+    (
+        "not yet implemented: Shapes not defined by",
+        "flang 22 cannot offload a `do concurrent` that uses an assumed-shape array with lower bounds. \
+         Write the loop with `!$omp target teams loop`.",
+    ),
+    (
+        "op using value defined outside the region",
+        "if this is a `do concurrent`, flang 22 cannot offload `size` or `ubound` in its body. Compute \
+         them before the loop.",
+    ),
+    (
+        "must be provided exactly one type parameter when its base is a character",
+        "if this variable is in a `do concurrent`, flang 22 cannot offload that loop. Write it with \
+         `!$omp target teams loop`.",
+    ),
+    (
+        "does not dominate this use",
+        "if this is a `teams loop` that reduces an array, flang 22 fails on it. Write \
+         `teams distribute parallel do` instead.",
+    ),
+    (
+        "in IS_DEVICE_PTR clause must be of type C_PTR",
+        "name a variable that is no `c_ptr` in `has_device_addr` instead.",
+    ),
+    (
+        "not yet implemented: OmpDeclareVariant",
+        "flang 22 has no `declare variant`. Choose in the procedure, by `omp_is_initial_device()`.",
+    ),
+    (
+        "not yet implemented: Unhandled clause",
+        "flang lacks that clause on that construct. For `allocate`, `uses_allocators` or `in_reduction`, \
+         drop it, or use `reduction` on a construct inside.",
+    ),
+    (
+        "module file for module 'mpi",
+        "`fc` makes a module `mpi` for an MPI that was built with gfortran, if `-I` names the folders of \
+         its `mpi.mod` and `mpif.h`, as `mpif90` does. `mpi_f08` needs an MPI that flang has built.",
     ),
     (
         "reduction on array section, which requires a variable length array",

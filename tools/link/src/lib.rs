@@ -36,7 +36,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, ensure};
 use devicertl_llvm::Context;
 use devicertl_lower::Toolchain;
-use devicertl_toolkit::{Clang, Release, Trailer, Vendor};
+use devicertl_toolkit::{Clang, Release, Trailer, Vendor, exit_code};
 
 use inputs::Inputs;
 use ir::code::{Code, Program};
@@ -50,6 +50,8 @@ enum Tool {
     DeviceLinker,
     Wrapper,
     Packager(Release),
+    Flang,
+    FlangAssembler,
 }
 
 impl Tool {
@@ -59,8 +61,13 @@ impl Tool {
             let folder = devicertl_toolkit::Runtime::packager_folder(*release);
             path.ends_with(Path::new(&folder).join(release.packager()))
         };
+        let [flang, assembler] = devicertl_toolkit::Runtime::FLANG_TOOLS;
         if path.ends_with(WRAPPER) {
             Some(Self::Wrapper)
+        } else if path.ends_with(flang) {
+            Some(Self::Flang)
+        } else if path.ends_with(assembler) {
+            Some(Self::FlangAssembler)
         } else if Vendor::ALL.iter().any(|it| path.ends_with(it.linker())) {
             Some(Self::DeviceLinker)
         } else {
@@ -80,15 +87,20 @@ pub fn is_invoked() -> bool {
 /// Does that tool's work, as the process's arguments say.
 pub fn main() -> ExitCode {
     let words = std::env::args_os().skip(1);
+    let succeeded = |()| ExitCode::SUCCESS;
     let outcome = match Tool::invoked() {
-        Some(Tool::Wrapper) => frontend::wrapper::run(words.collect()),
-        Some(Tool::Packager(release)) => {
-            load_llvm(release).and_then(|()| frontend::packager::run(release, words.collect()))
-        }
-        _ => Options::parse(words).and_then(|options| link(&options)),
+        Some(Tool::Wrapper) => frontend::wrapper::run(words.collect()).map(succeeded),
+        Some(Tool::Packager(release)) => load_llvm(release)
+            .and_then(|()| frontend::packager::run(release, words.collect()))
+            .map(succeeded),
+        Some(Tool::Flang) => devicertl_fortran::front_end(words.collect()).map(exit_code),
+        Some(Tool::FlangAssembler) => devicertl_fortran::assemble(words.collect()).map(exit_code),
+        _ => Options::parse(words)
+            .and_then(|options| link(&options))
+            .map(succeeded),
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("devicertl: error: {error:#}");
             ExitCode::FAILURE

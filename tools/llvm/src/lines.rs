@@ -111,6 +111,13 @@ impl Instruction<'_> {
         }
     }
 
+    /// Gives it the line of its function, if it has none.
+    pub fn ensure_line(self) {
+        if let Some(place) = self.location_or_default() {
+            self.set_location(place);
+        }
+    }
+
     /// Its location, or that of its function. Where there are lines, a call must have one.
     pub(crate) fn location_or_default(self) -> Option<LLVMMetadataRef> {
         with_callers(self.location()).next().or_else(|| {

@@ -100,6 +100,7 @@ impl Driver {
             let settings = Settings::read(|name| std::env::var_os(name));
             let driver = settings.and_then(Self::new);
             let driver = driver.unwrap_or_else(|error| stop(format_args!("ptxsim: {error}")));
+            crate::host_access::watch();
             (!driver.gpus.is_empty()).then(|| Mutex::new(driver))
         });
         driver.as_ref().map(drop).ok_or(Error::NO_DEVICE)

@@ -13,6 +13,7 @@ mod error;
 mod fault;
 mod function;
 mod handles;
+mod host_access;
 mod image;
 mod mapped;
 mod queue;

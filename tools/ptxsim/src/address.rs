@@ -8,6 +8,7 @@ const FUNCTIONS: u64 = 0x0800_0000_0000;
 pub const PARAMETERS: u64 = 0x0d00_0000_0000;
 pub const CONSTANTS: Range<u64> = 0x0e00_0000_0000..0x0e01_0000_0000;
 pub const SHARED: u64 = 0x0f00_0000_0000;
+/// The addresses of the global memory of all devices.
 pub const GLOBALS: Range<u64> = 0x1000_0000_0000..0x4000_0000_0000;
 pub const LOCALS: Range<u64> = 0x4000_0000_0000..0x5000_0000_0000;
 /// Everything above, which host mappings must stay out of.

@@ -42,6 +42,7 @@ mod unwritten;
 
 use ptxsim_common::{host, random};
 
+pub use address::GLOBALS as GLOBAL_ADDRESSES;
 pub use device::{Contents, Counting, Device, Launch, Options, Source, Stats};
 pub use error::{LaunchError, LoadError, MemoryError, Report, ReportKind};
 pub use limits::*;

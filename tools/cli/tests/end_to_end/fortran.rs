@@ -53,3 +53,49 @@ fn cmake_builds_it_through_the_imported_target() {
         &[MIXED],
     );
 }
+
+#[test]
+fn messages_and_reports_name_the_users_line_once() {
+    let session = session();
+    let source = "program lines
+  real(8) :: a(64, 64)
+  integer :: i, j, small = 2**40
+  a = 1
+  !$omp target teams distribute parallel do collapse(2)
+  do i = 1, 64
+    do j = 1, 64
+      a(i, ROW) = 2 * a(i, j)
+    end do
+  end do
+end program
+";
+    std::fs::write(session.path("lines.F90"), source).unwrap();
+    let printed = session.run(
+        "printf -- '-DROW=j\\r\\n-gline-tables-only lines.F90\\r\\n' >options
+         devicertl fc -save-temps @options -o lines; devicertl profile ./lines",
+        &["lines.F90:8", "strided"],
+    );
+    assert_eq!(printed.matches(": warning: ").count(), 1, "{printed}");
+    let printed = session.run(
+        "devicertl fc -DROW=1 -E lines.F90; devicertl fc -DROW=1 -fsyntax-only lines.F90",
+        &["lines.F90:3:"],
+    );
+    assert_eq!(printed.matches("end program").count(), 1, "{printed}");
+    assert_eq!(printed.matches(": warning: ").count(), 1, "{printed}");
+    session.refused(
+        "devicertl fc -w -DROW=65-j lines.F90 -o racy; simulate --check racy",
+        &["data race", "lines.F90:8"],
+    );
+    session.refused(
+        "sed 's/a(i, ROW) = .*/call random_number(a(i, j))/' lines.F90 >random.f90; devicertl fc -w random.f90",
+        &["random.f90:8", "`random_number`"],
+    );
+    session.refused(
+        "sed 's/collapse(2)/lastprivate(i)/; s/ parallel do//' lines.F90 >clause.F90; devicertl fc -w -DROW=j clause.F90",
+        &["clause.F90\":10", "hint: flang has no `lastprivate`"],
+    );
+    session.refused(
+        "sed '4a !$omp metadirective when(device = {kind(gpu)}: barrier)' lines.F90 >choice.F90; devicertl fc choice.F90",
+        &["choice.F90:5: `metadirective` and `declare variant` cannot choose by the device"],
+    );
+}

@@ -17,11 +17,12 @@ const FROM_GIT: &str = r#"
 /// The patches stand in for a registry that holds the packages.
 const FROM_PACKAGES: &str = r#"
     (cd clone; env -u CARGO_BUILD_BUILD_DIR cargo package --quiet --no-verify --target-dir ../packages \
-        -p devicertl -p devicertl-link -p devicertl-llvm -p devicertl-lower -p devicertl-toolkit -p devicertl-cli \
+        -p devicertl -p devicertl-fortran -p devicertl-link -p devicertl-llvm -p devicertl-lower -p devicertl-toolkit -p devicertl-cli \
         -p amdsim -p amdsim-hsa -p ptxsim -p ptxsim-common -p ptxsim-cubin -p ptxsim-cuda -p ptxsim-records)
     cd packages; for crate in package/*.crate; do tar -xf "$crate"; done
     cargo install --quiet --debug --root ../from-packages --path devicertl-cli-* \
         --config "patch.crates-io.devicertl.path='$(echo devicertl-[0-9]*)'" \
+        --config "patch.crates-io.devicertl-fortran.path='$(echo devicertl-fortran-*)'" \
         --config "patch.crates-io.devicertl-link.path='$(echo devicertl-link-*)'" \
         --config "patch.crates-io.devicertl-llvm.path='$(echo devicertl-llvm-*)'" \
         --config "patch.crates-io.devicertl-lower.path='$(echo devicertl-lower-*)'" \

@@ -44,3 +44,32 @@ fn ranks_exchange_halos_between_their_devices() {
         ],
     );
 }
+
+#[test]
+fn fortran_uses_the_module_of_an_mpi_that_was_built_for_gfortran() {
+    devicertl_toolkit::Tools::set_up_with_flang().unwrap();
+    let mut session = Session::new();
+    apt::provide(&[("mpif90.mpich", "libmpich-dev")]).unwrap();
+    session.set("UCX_TLS", "self,sm");
+    let build_and_run = format!(
+        r#"MPICH_FC="devicertl fc" mpif90.mpich heat.f90 -o heat
+           devicertl run --devices 2 --check {MPIRUN} -n 2 ./heat"#
+    );
+    session.run(
+        &format!("cp \"$CHECKOUT/examples/mpi/heat.f90\" .\n{build_and_run}"),
+        &RIGHT,
+    );
+    // Debian's MPI is not GPU-aware.
+    session.run(
+        &format!(
+            r#"sed -i -e '/update from(cells(last/a !$omp target data use_device_addr(cells)' \
+                      -e '/update to(cells(first/i !$omp end target data' heat.f90
+               {build_and_run} || echo status $?"#
+        ),
+        &[
+            "host code accessed device memory",
+            "not GPU-aware",
+            "status 70",
+        ],
+    );
+}

@@ -56,6 +56,8 @@ pub mod entry {
     pub const ALLOCATE_ALLOCA: &str = "__devicertl_allocate_alloca";
     pub const FREE_ALLOCAS: &str = "__devicertl_free_allocas";
     pub const ALLOCATE_TEMPORARY: &str = "__devicertl_allocate_temporary";
+    pub const ALLOCATE_AUTOMATIC: &str = "__devicertl_allocate_automatic";
+    pub const CHECK_AUTOMATIC: &str = "__devicertl_check_automatic";
     pub const FREE_TEMPORARY: &str = "__devicertl_free_temporary";
     pub const COPY_VARIABLE: &str = "__devicertl_copy_variable";
     pub const REDUCE_TEAM: &str = "__devicertl_reduce_team";

@@ -39,7 +39,7 @@ pub fn locate(instruction: Instruction<'_>) -> String {
 /// What the program has written, if `symbol` is an entry point of flang's runtime.
 pub fn fortran_name(symbol: &str) -> Option<String> {
     const STATEMENTS: [(&str, &str); 6] = [
-        ("ioBeginExternalFormattedOutput", "output with a format"),
+        ("ioBeginUnformatted", "unformatted input or output"),
         ("ioBeginInternal", "input or output on a character variable"),
         ("ioBeginOpen", "`open`"),
         ("ioInput", "`read`"),
@@ -87,8 +87,8 @@ mod tests {
         assert_eq!(name("_FortranAIAllDim"), "this form of `iall`");
         assert_eq!(name("_FortranASumReal16"), "this form of `sum`");
         assert_eq!(
-            name("_FortranAioBeginExternalFormattedOutput"),
-            "output with a format"
+            name("_FortranAioBeginUnformattedOutput"),
+            "unformatted input or output"
         );
         assert_eq!(name("sum"), "");
     }

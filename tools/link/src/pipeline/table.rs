@@ -87,7 +87,6 @@ pub const PASSES: &[Pass] = &[
     pass("ordered-updates", Repair, Program(repair::ordered_updates::run), "Gives an atomic update its ordering"),
 
     // flang's IR into clang's form. Its regions are read before its loops are written out.
-    pass("flang-refusals", Repair, Functions(FLANG, flang::refusals::run), "Refuses what flang has left out of device code"),
     pass("flang-ranks", Optimization, Functions(FLANG, flang::ranks::run), "Calls the array routines that are written for one rank"),
     pass("flang-temporaries", Optimization, Functions(FLANG, flang::temporaries::run), "Keeps small temporaries off the heap"),
     pass("flang-atomics", Repair, Functions(FLANG, flang::atomics::run), "Gives an atomic complex number its size"),

@@ -45,6 +45,9 @@ pub enum Language {
 }
 
 impl Language {
+    /// Makes clang's driver act as flang's.
+    pub const FLANG_MODE: &str = "--driver-mode=flang";
+
     /// The driver that can link all of `files`.
     pub fn of(files: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         let language = |file: &Path| match file.extension().and_then(OsStr::to_str) {
@@ -62,6 +65,15 @@ impl Language {
             vec!["-xc".as_ref(), file.as_ref(), "-xnone".as_ref()]
         } else {
             vec![file.as_ref()]
+        }
+    }
+
+    /// The driver that takes [our flags](Compiler::flags_for). flang 23 would not run a stand-in for its
+    /// front end, and clang does in flang's mode.
+    pub fn offloading_driver(self, release: Release) -> &'static str {
+        match self {
+            Self::Fortran if release > Release::CLANG_22 => Self::C.driver(),
+            _ => self.driver(),
         }
     }
 
@@ -128,7 +140,9 @@ impl Compiler {
 
     /// clang with [`flags`](Self::flags), for compiling, linking or both.
     pub fn command(&self, language: Language) -> Command {
-        let mut command = self.tools.llvm(language.driver());
+        let mut command = self
+            .tools
+            .llvm(language.offloading_driver(self.tools.clang.release()));
         command.args(self.flags_for(language));
         command
     }
@@ -169,6 +183,9 @@ impl Compiler {
             "-nogpulib",
         ];
         let mut flags = Vec::from(fixed.map(OsString::from));
+        if self.tools.clang.release() > Release::CLANG_22 {
+            flags.push(Language::FLANG_MODE.into());
+        }
         flags.extend(
             self.archs
                 .iter()

@@ -4,7 +4,7 @@ use crate::{Release, Tools, apt, cache, ocml, output, step};
 use anyhow::{Result, ensure};
 use devicertl_lower::{CLANG_23_FOLDER, Target};
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 const UPSTREAM_PACKAGE: &str = "libomp-19-dev";
@@ -12,10 +12,6 @@ const UPSTREAM_BITCODE: &str = "usr/lib/llvm-19/lib/libomptarget-nvptx-sm_70.bc"
 const UPSTREAM_AMD_CHIP: &str = "gfx90a";
 const UPSTREAM_ADAPTER: &str = include_str!("../../assets/upstream.ll");
 const UPSTREAM_AMD_ADAPTER: &str = include_str!("../../assets/upstream-amd.ll");
-const FLANG_TOOLS: [(&str, &str); 2] = [
-    ("flang", include_str!("../../assets/flang")),
-    ("ptxas", include_str!("../../assets/flang-ptxas")),
-];
 
 /// Whose GPUs a runtime is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -108,7 +104,9 @@ impl Runtime {
     pub const WRAPPER: &str = "clang-linker-wrapper";
     /// Among the link step's folders, those with the stand-ins for clang 19's tools and flang's.
     pub(crate) const FOR_CLANG_19: &str = "clang-19";
-    pub(crate) const FOR_FLANG: &str = "flang-22";
+    pub(crate) const FOR_FLANG: &str = "for-flang";
+    /// The front end and the assembler that flang finds in that folder.
+    pub const FLANG_TOOLS: [&str; 2] = ["for-flang/flang", "for-flang/ptxas"];
 
     /// Among the link step's folders, the one in which it goes by the name of that release's packager.
     pub fn packager_folder(release: Release) -> String {
@@ -137,7 +135,7 @@ impl Runtime {
         // clang looks for its linker by name, in the folders that it is given.
         let name = format!(
             "linker-{}",
-            cache::key((program, Self::HEADER, FLANG_TOOLS, Release::ALL))
+            cache::key((program, Self::HEADER, Self::FLANG_TOOLS, Release::ALL))
         );
         let folder = cache::entry(&name, |folder| Self::install_link_step(program, folder))?;
         Ok(Self {
@@ -170,9 +168,8 @@ impl Runtime {
                 tools.join(release.packager()),
             )?;
         }
-        for (name, script) in FLANG_TOOLS {
-            fs::write(for_flang.join(name), script)?;
-            fs::set_permissions(for_flang.join(name), fs::Permissions::from_mode(0o755))?;
+        for tool in Self::FLANG_TOOLS {
+            symlink(Path::new("..").join(program), folder.join(tool))?;
         }
         Ok(())
     }

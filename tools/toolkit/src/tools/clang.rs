@@ -152,16 +152,16 @@ impl Clang {
 
     /// Fails unless it has a flang whose device code the link step understands.
     pub fn check_flang(&self) -> Result<()> {
-        let (served, release) = (Release::CLANG_22, self.release);
+        let release = self.release;
         ensure!(
-            release == served,
-            "devicertl serves flang {served}, and not flang {release}. Set DEVICERTL_CLANG to clang {served}."
+            release.has_served_flang(),
+            "devicertl serves flang 22 and 23, and not flang {release}. Set DEVICERTL_CLANG to clang 22 or 23."
         );
         ensure!(
             self.program("flang").exists(),
             "there is no flang in {}.{}",
             self.programs.display(),
-            apt::advice(&[format!("flang-{served}")])
+            apt::advice(&[format!("flang-{release}")])
         );
         Ok(())
     }

@@ -10,7 +10,7 @@ pub struct Release(u32);
 impl Release {
     /// The oldest. Its linker wrapper runs no device linker, and its libomptarget needs CUDA 12.
     pub const CLANG_19: Self = Self(19);
-    /// The one that the runtime's bitcode is written for, and whose flang is served.
+    /// The one that the runtime's bitcode is written for.
     pub const CLANG_22: Self = Self(22);
     /// The newest.
     pub const CLANG_23: Self = Self(23);
@@ -29,6 +29,11 @@ impl Release {
     /// Its number.
     pub fn number(self) -> u32 {
         self.0
+    }
+
+    /// Whether the Fortran stage understands its flang.
+    pub fn has_served_flang(self) -> bool {
+        self >= Self::CLANG_22
     }
 
     /// The name of its program that puts device code into an object.

@@ -7,10 +7,11 @@
 //! ```
 //!
 //! Legal without chunk sizes, since any mapping is then allowed. flang leaves the barrier of a `do` out
-//! of device code, and with it any sign of `nowait`, so one follows unless the threads meet next anyway.
+//! of device code, so one follows unless the loop has `nowait` or the threads meet next anyway.
 
 use anyhow::Result;
 use devicertl::protocol::Among;
+use devicertl_fortran::NOWAIT_MARK;
 use devicertl_llvm::{Builder, Call, Function, Instruction, Opcode, Predicate, Value};
 
 use crate::ir::calls::{Fork, Reduce, Scope};
@@ -37,7 +38,9 @@ pub fn run<'m>(code: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
         let Some((ty, among)) = ENTRY_POINTS.iter().find_map(kind) else {
             continue;
         };
-        if among == Among::TeamThreads && !is_followed_by_wait(call) {
+        let body = call.operand(BODY).as_function();
+        let has_nowait = body.is_some_and(take_nowait_mark);
+        if among == Among::TeamThreads && !has_nowait && !is_followed_by_wait(call) {
             let (builder, source) = (Builder::after(*call), call.operand(0));
             let number = code.call(&builder, clang::THREAD_NUMBER, &[source]);
             code.call(&builder, clang::BARRIER, &[source, number.value()]);
@@ -46,7 +49,7 @@ pub fn run<'m>(code: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
         let arguments = call.arguments();
         let first_chunk = TRIPS + if among == Among::Teams { 1 } else { 2 };
         let chunks = &arguments[first_chunk..arguments.len() - 1];
-        if let Some(body) = call.operand(BODY).as_function()
+        if let Some(body) = body
             && chunks.iter().all(|chunk| chunk.is_zero())
         {
             write_out(code, call, body, (ty, among));
@@ -57,6 +60,12 @@ pub fn run<'m>(code: &'m Code<'_, '_>, function: Function<'m>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether the Fortran stage has marked `body` as that of a loop with `nowait`.
+fn take_nowait_mark(body: Function<'_>) -> bool {
+    let mark = body.calls().find(|it| it.target_name() == NOWAIT_MARK);
+    mark.inspect(|it| it.erase()).is_some()
 }
 
 /// Whether the team's threads next wait for each other anyway: for a reduction, or at the region's end.

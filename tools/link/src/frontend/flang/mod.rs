@@ -4,12 +4,12 @@ pub mod atomics;
 pub mod automatic;
 pub mod loops;
 pub mod ranks;
-pub mod refusals;
 pub mod regions;
 pub mod routines;
 pub mod temporaries;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use devicertl_fortran::STAGE_MARK;
 use devicertl_llvm::{Attribute, Builder, Function, Instruction, Module, Opcode, Visibility};
 use devicertl_toolkit::Compiler;
 
@@ -18,7 +18,12 @@ use crate::ir::marks::{Mark, Origin};
 
 /// Prepares one object, if flang compiled it for the step.
 pub fn adopt(object: &Module<'_>) -> Result<()> {
-    if !(object.command_lines()).contains(&Compiler::RAW_ATTRIBUTE.into()) {
+    let marks = object.command_lines();
+    ensure!(
+        !marks.contains(&Compiler::RAW_ATTRIBUTE.into()),
+        "it is from the `fc` of an earlier devicertl, which lost some clauses. Compile it again."
+    );
+    if !marks.contains(&STAGE_MARK.into()) {
         return Ok(());
     }
     object.keep_only_lines()?;
@@ -27,6 +32,8 @@ pub fn adopt(object: &Module<'_>) -> Result<()> {
     for function in object.definitions() {
         Origin::Flang.put_on(function);
         gather_locals(function);
+        // flang leaves some calls of the runtime without one, and LLVM would inline them wrongly.
+        function.calls().for_each(|call| call.ensure_line());
         if function.is_kernel() {
             visible.extend(kernel::symbols_of(&function.name()));
         }
