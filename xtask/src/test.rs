@@ -34,6 +34,10 @@ pub fn run(options: &Options) -> Result<()> {
         trials.extend(cargo_trials());
         trials.push(task("bench/counts", "bench --gate"));
         trials.push(task("clang-19/sample", "test --clang 19 api_routines/O2/ printf_serial_and_parallel/O0 reduction_shapes/O3 refused_conditional passes/"));
+        trials.push(task(
+            "generated/fortran",
+            "generate 1 --fortran --kernels 0..8 --no-reference",
+        ));
         trials.push(task("generated/gcc", "generate 4..6 --gcc"));
     }
     trials.extend(ptx_tests::trials(&crate::project(), &options.suite)?);

@@ -14,6 +14,7 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// The stack trace of a crashed compiler or an aborted libomptarget would take seconds.
 pub const NO_SYMBOLS: (&str, &str) = ("LLVM_DISABLE_SYMBOLIZATION", "1");
 const NO_CRASH_REPORT: &str = "-fno-crash-diagnostics";
+const GCC: [&str; 3] = ["gcc", "g++", "gfortran"];
 pub const EXECUTABLE: &str = "program";
 
 /// A way in which a program's objects are linked.
@@ -56,7 +57,8 @@ impl<'a> Sources<'a> {
 
     /// Writes the results of a run without OpenMP as the expected ones. They serve any of the kernels.
     pub fn write_expected(&self) -> Result<()> {
-        apt::provide(&[("gcc", "gcc"), ("g++", "g++")])?;
+        let driver = self.driver(GCC);
+        apt::provide(&[("gcc", "gcc"), (driver, driver)])?;
         let sanitizer = ["-fsanitize=undefined", "-fno-sanitize-recover"];
         let main = ["-DPRINT_EXPECTED", "-xc", "main.c", "-o", "serial"];
         succeed(self.gcc().args(sanitizer).args(main))?;
@@ -107,7 +109,11 @@ impl<'a> Sources<'a> {
     /// leaves no IR, so nothing after it can help.
     pub fn is_beyond_clang(&self, tools: &Tools) -> bool {
         let mut clang = tools.llvm(self.language().driver());
-        clang.args(["-fopenmp", "-w", "-S", "-emit-llvm", NO_CRASH_REPORT]);
+        clang.args(["-fopenmp", "-w"]);
+        match self.is_fortran() {
+            true => clang.args(["-fopenmp-version=51", "-fsyntax-only"]),
+            false => clang.args(["-S", "-emit-llvm", NO_CRASH_REPORT]),
+        };
         clang.args(self.program.sources.iter().map(|source| &source.name));
         succeed(clang.current_dir(self.folder)).is_err()
     }
@@ -116,24 +122,29 @@ impl<'a> Sources<'a> {
         Language::of(self.program.sources.iter().map(|source| &source.name))
     }
 
-    /// The one of two commands that suits the program's language.
-    fn driver(&self, for_c: &'static str, for_cxx: &'static str) -> &'static str {
-        match self.language() {
-            Language::C => for_c,
-            _ => for_cxx,
-        }
+    /// The one of the commands for C, C++ and Fortran that suits the program.
+    fn driver(&self, commands: [&'static str; 3]) -> &'static str {
+        commands[self.language() as usize]
+    }
+
+    fn is_fortran(&self) -> bool {
+        self.language() == Language::Fortran
     }
 
     fn clang(&self, compiler: &Compiler) -> Command {
         let mut clang = compiler.command(self.language());
-        clang.args([NO_CRASH_REPORT, Compiler::QUICK_HOST_LINK]);
+        clang.arg(Compiler::QUICK_HOST_LINK);
+        clang.args((!self.is_fortran()).then_some(NO_CRASH_REPORT));
         clang.current_dir(self.folder);
         clang
     }
 
     fn gcc(&self) -> Command {
-        let mut gcc = Command::new(self.driver("gcc", "g++"));
+        let mut gcc = Command::new(self.driver(GCC));
         gcc.current_dir(self.folder).arg("-w");
+        if self.is_fortran() {
+            gcc.args(["-ffree-line-length-none", "-fcheck=bounds"]);
+        }
         gcc.args(self.program.sources.iter().map(|source| &source.name));
         gcc
     }
@@ -163,11 +174,14 @@ fn compile_arguments(source: &Source) -> Vec<String> {
         false => &["-c"],
     };
     let debug = debug_flags(level.contains(&"-g").then_some(&source.text));
-    // The host only launches the kernels.
-    let host = &["-Xarch_host", "-O0"];
+    let own: &[_] = match Language::of([&source.name]) {
+        Language::Fortran => &["-fdo-concurrent-to-openmp=device"],
+        // The host only launches the kernels.
+        _ => &["-Xarch_host", "-O0"],
+    };
     let arguments = [
         level,
-        host,
+        own,
         debug,
         kind,
         &["-w", &source.name, "-o", &product],
@@ -194,7 +208,7 @@ pub fn save(recipe: &Recipe, folder: &Path) -> Result<()> {
     sources.write_expected()?;
     let command = format!(
         "devicertl {} --offload-arch={}",
-        sources.driver("cc", "c++"),
+        sources.driver(["cc", "c++", "fc"]),
         recipe.arch()
     );
     let mut script = String::from("set -e\ncd \"$(dirname \"$0\")\"\ngcc -c main.c\n");

@@ -12,6 +12,7 @@ mod failure;
 mod features;
 mod files;
 mod flow;
+mod fortran;
 mod helpers;
 mod identity;
 mod kernel;
@@ -58,6 +59,9 @@ pub struct Options {
     /// Build with plain clang and the library alone
     #[arg(long)]
     plain: bool,
+    /// Write the kernels in Fortran
+    #[arg(long, conflicts_with_all = ["plain", "without"])]
+    fortran: bool,
     /// Build for gfx90a or gfx942, and run on the AMD simulator
     #[arg(long, conflicts_with = "gcc")]
     amd: bool,
@@ -103,6 +107,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     let recipes = Vec::from_iter(options.seeds.clone().map(|seed| Recipe {
         seed,
         vendor,
+        is_fortran: options.fortran,
         kernels: kernels.clone(),
         level: options.level,
         without: without.clone(),
@@ -117,7 +122,10 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
             build::save(recipe, &folder)
         });
     }
-    let tools = Tools::set_up()?;
+    let tools = match options.fortran {
+        true => Tools::set_up_with_flang()?,
+        false => Tools::set_up()?,
+    };
     let runtime = project.runtime(vendor)?;
     let compiler = |arch: &str| {
         let compiler = Compiler::new(&tools, &runtime, &[arch]);

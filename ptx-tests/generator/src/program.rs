@@ -3,9 +3,9 @@
 use crate::dice::{Choice, ChoiceId, Choices, Dice};
 use crate::features::Feature;
 use crate::files::File;
-use crate::kernel;
 use crate::scope::Scope;
 use crate::unit::Unit;
+use crate::{fortran, kernel};
 use devicertl_toolkit::Vendor;
 use std::collections::BTreeSet;
 
@@ -47,6 +47,7 @@ impl Level {
 pub struct Recipe {
     pub seed: u64,
     pub vendor: Vendor,
+    pub is_fortran: bool,
     /// A kernel is the same whatever others the program has.
     pub kernels: Vec<usize>,
     /// For every file. Otherwise the seed chooses for each.
@@ -75,12 +76,36 @@ pub struct Program {
 impl Recipe {
     pub fn program(&self) -> Program {
         let choices = Choices::forcing(&self.forced);
-        let (sources, support) = self.files(Dice::new(&choices, self.seed));
+        let dice = Dice::new(&choices, self.seed);
+        let (sources, mut support) = match self.is_fortran {
+            true => self.fortran_files(dice),
+            false => self.files(dice),
+        };
+        support.push(("main.c", include_str!("../assets/main.c").to_owned()));
         Program {
             sources,
             support,
             choices: choices.made(),
         }
+    }
+
+    fn fortran_files(&self, dice: Dice<'_>) -> (Vec<Source>, Vec<(&'static str, String)>) {
+        let kernels = self
+            .kernels
+            .iter()
+            .map(|&it| fortran::kernel(it, &dice.part("kernel", it)));
+        let list = self
+            .kernels
+            .iter()
+            .map(|it| format!("KERNEL({it}, {})\n", fortran::CELLS));
+        let source = Source {
+            name: "kernels.f90".into(),
+            text: fortran::HELPERS.to_owned() + &String::from_iter(kernels),
+            level: (self.level)
+                .unwrap_or_else(|| dice.pick(<Level as clap::ValueEnum>::value_variants())),
+            is_library: false,
+        };
+        (vec![source], vec![("list.h", list.collect())])
     }
 
     fn files(&self, dice: Dice<'_>) -> (Vec<Source>, Vec<(&'static str, String)>) {
@@ -122,7 +147,6 @@ impl Recipe {
                 "pointers.h",
                 include_str!("../assets/pointers.h").to_owned(),
             ),
-            ("main.c", include_str!("../assets/main.c").to_owned()),
             ("list.h", list),
         ];
         (sources.collect(), support)
