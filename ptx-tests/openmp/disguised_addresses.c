@@ -2,6 +2,8 @@
 // COMPILER: cc
 #include "device_check.h"
 #include <alloca.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { N = 64 };
@@ -110,6 +112,48 @@ static void alloca_in_loop(int count) {
   }
 }
 
+static void address_as_text(void) {
+#pragma omp target
+  {
+    int cells[N] = {0};
+    char text[24];
+    snprintf(text, sizeof text, "%p", (void *)cells);
+#pragma omp parallel for
+    for (int i = 0; i < N; i++)
+      ((int *)strtoul(text, 0, 16))[i] = 1;
+    EQUAL(N, sum_of(cells));
+  }
+}
+
+/* A thread's own local, whose address only its decisions and a table hand on. */
+static void address_bit_by_bit(void) {
+  char bits[64], digits[16];
+#pragma omp target parallel num_threads(2) map(alloc : bits, digits)
+  {
+    int compared = 0, looked_up = 0;
+    if (omp_get_thread_num() == 0) {
+      for (int k = 0; k < 64; k++)
+        if (((uintptr_t)&compared >> k) % 4 > 1)
+          bits[(k + 1) % 64] = 'y';
+        else
+          bits[(k + 1) % 64] = 'n';
+      for (int k = 0; k < 16; k++)
+        digits[k] = "abcdefghijklmnop"[(uintptr_t)&looked_up >> 4 * k & 15];
+    }
+#pragma omp barrier
+    if (omp_get_thread_num() == 1) {
+      uintptr_t first = 0, second = 0;
+      for (int k = 0; k < 64; k++)
+        first |= (uintptr_t)(bits[k] == 'y') << k;
+      for (int k = 0; k < 16; k++)
+        second |= (uintptr_t)(digits[k] - 'a') << 4 * k;
+      *(int *)first = 5, *(int *)second = 7;
+    }
+#pragma omp barrier
+    EQUAL(omp_get_thread_num() == 0 ? 57 : 0, 10 * compared + looked_up);
+  }
+}
+
 int main(int one, char **words) {
   address_copied_by_words();
   union_of_double_and_pointer(one - 1);
@@ -117,5 +161,7 @@ int main(int one, char **words) {
   interior_pointer_in_mapped_data(one - 1);
   last_element_of_large_local(13000 * one);
   alloca_in_loop(one + 2);
+  address_as_text();
+  address_bit_by_bit();
   return FINISH();
 }

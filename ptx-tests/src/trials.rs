@@ -205,6 +205,11 @@ impl Suite {
                     "tests-upstream",
                 ),
             };
+            // Another release's checks run beside these, and a builder deletes what is not its own.
+            let folder = match self.options.clang {
+                release if release == Release::default() => folder.to_owned(),
+                release => format!("{folder}-{release}"),
+            };
             Builder::new(&tools, &runtime, &self.project.products().join(folder))
         })
     }

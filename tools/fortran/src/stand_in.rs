@@ -236,13 +236,11 @@ fn compile_for_device(command: FrontEnd) -> Result<ExitStatus> {
         "+ptx88"
     });
     retarget(&mut module, &command, &triple, &arch, version);
-    let has_lines = command
-        .0
-        .iter()
-        .any(|it| it.as_bytes().starts_with(b"-debug-info-kind="));
-    let is_replaced = |word: &str| COMPILING.contains(&word) || word.starts_with("-O");
+    // With any kind of debug information, `ptxas` would look for sections that the link step drops.
+    let is_replaced = |word: &str| {
+        COMPILING.contains(&word) || word.starts_with("-O") || word.starts_with("-debug-info-kind=")
+    };
     let command = command.without(is_replaced).with(FOR_DEVICE);
-    let command = command.with(has_lines.then_some("-debug-info-kind=line-tables-only"));
     let command = command.with(version.into_iter().flat_map(|it| ["-target-feature", it]));
     command.run_on(&module)
 }

@@ -7,6 +7,8 @@
 //! followed through operands, branches, memory and calls, so the code need not be optimized. Where
 //! memory cannot be told apart the loop counts as a spin, which costs only time.
 
+use std::cell::LazyCell;
+
 use devicertl_llvm::{Block, Call, Callee, Function, Instruction, Module, Opcode, Value, closure};
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,11 +23,14 @@ pub fn wake_sites<'m>(
 ) -> Vec<Instruction<'m>> {
     let functions = module.definitions();
     let (mut reads, mut writes) = (Reads::default(), Vec::new());
-    for instruction in functions.iter().flat_map(|each| each.instructions()) {
-        let access = Access::of(instruction);
-        if (access.reads || access.writes) && in_scope(instruction) {
-            reads.direct.extend(access.reads.then_some(instruction));
-            writes.extend(access.writes.then_some(instruction));
+    for &function in &functions {
+        let locals = LazyCell::new(|| private_locals(function));
+        for instruction in function.instructions() {
+            let access = Access::of(instruction, |address| locals.contains_key(&address));
+            if (access.reads || access.writes) && in_scope(instruction) {
+                reads.direct.extend(access.reads.then_some(instruction));
+                writes.extend(access.writes.then_some(instruction));
+            }
         }
     }
     let graph = CallGraph::of(&functions);
@@ -38,21 +43,22 @@ pub fn wake_sites<'m>(
     writes
 }
 
-/// What an instruction does to memory atomically.
+/// What an instruction does to memory atomically. Older code has `volatile` for that, which counts too.
 struct Access {
     reads: bool,
     writes: bool,
 }
 
 impl Access {
-    fn of(instruction: Instruction<'_>) -> Self {
+    fn of<'m>(instruction: Instruction<'m>, is_private: impl Fn(Value<'m>) -> bool) -> Self {
         // Rust kernels have their scoped atomics as inline PTX.
         let assembly = instruction.as_call().and_then(Call::assembly);
         let opcode = assembly.as_deref().unwrap_or_default().split_whitespace();
         let parts = Vec::from_iter(opcode.take(1).flat_map(|opcode| opcode.split('.')));
+        let is_shared = |address| instruction.is_atomic() || instruction.is_volatile() && !is_private(instruction.operand(address));
         let (reads, writes) = match (instruction.opcode(), &parts[..]) {
-            (Opcode::LLVMLoad, _) => (instruction.is_atomic(), false),
-            (Opcode::LLVMStore, _) => (false, instruction.is_atomic()),
+            (Opcode::LLVMLoad, _) => (is_shared(0), false),
+            (Opcode::LLVMStore, _) => (false, is_shared(1)),
             (Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg, _) => (true, true),
             (_, ["atom", ..]) => (true, true),
             (_, ["ld", "relaxed" | "acquire", ..]) => (true, false),

@@ -7,7 +7,8 @@ use devicertl_llvm::{Call, Function, Instruction, Module, Opcode, Value};
 
 use super::calls::{is_address_taken, reached_from};
 use super::effects::Analysis;
-use super::loop_state::{is_read_before_set, with_effects};
+use super::loop_state::is_read_before_set;
+use super::points_to::{ELSEWHERE, PointsTo, View};
 use crate::ir::callees::Behaviour;
 use crate::ir::calls::Fork;
 use crate::ir::kernel::{Environment, Field, local_named, parts_from};
@@ -127,28 +128,26 @@ pub fn exchanges<'m>(module: &'m Module<'_>, kernel: Function<'m>) -> Vec<Exchan
         let Some(means) = Means::of(module, part) else {
             continue;
         };
-        with_effects(module, part, |analysis| {
-            exchanges.extend(names.iter().filter_map(|name| {
-                let copy = ScalarCopy::of(part, name)?;
-                Some(Exchange {
-                    reaches_other_teams: means.judge(module, analysis, copy)?,
-                    has_escaped: !analysis
-                        .points_to
-                        .carried_by(copy.home.value())
-                        .is_disjoint(analysis.points_to.escaped()),
-                    name: name.clone(),
-                    level,
-                    copy,
-                })
-            }));
-        });
+        let points_to = PointsTo::of(module, &means.functions, View::Constructs);
+        let analysis = Analysis::of(&means.functions, part, &points_to);
+        exchanges.extend(names.iter().filter_map(|name| {
+            let copy = ScalarCopy::of(part, name)?;
+            let objects = points_to.carried_by(copy.home.value());
+            Some(Exchange {
+                reaches_other_teams: means.judge(module, &analysis, copy)?,
+                has_escaped: !objects.is_disjoint(points_to.escaped()),
+                name: name.clone(),
+                level,
+                copy,
+            })
+        }));
     }
     exchanges
 }
 
 /// How the threads that run a function can order their accesses.
 struct Means<'m> {
-    /// The function, and all that it can run.
+    /// The function first, and all that it can run.
     functions: Vec<Function<'m>>,
     atomics: Vec<Instruction<'m>>,
     has_locks: bool,
@@ -215,11 +214,15 @@ impl<'m> Means<'m> {
 
         let has_escaped = updates.is_empty() && points_to.escaped().contains(&object);
         let others = part.instructions().filter(|&it| it != copy.first_store);
-        // An access through an unknown pointer counts for every object that has escaped.
+        // Once its address is in memory that is no local, any store may be to it.
+        let may_write = |store: Instruction<'m>| {
+            let [value, address] = [0, 1].map(|it| points_to.carried_by(store.operand(it)));
+            address.contains(&object) || value.contains(&object) && address.contains(&ELSEWHERE)
+        };
         let is_written = match has_escaped {
             true => (self.functions.iter().flat_map(|it| it.instructions()))
                 .filter(|&it| it != copy.first_store && it.opcode() == Opcode::LLVMStore)
-                .any(|store| points_to.carried_by(store.operand(1)).contains(&object)),
+                .any(may_write),
             false => analysis.of_all(others).access.writes.contains(&object),
         };
         let is_barrier = |call: &Call<'m>| {

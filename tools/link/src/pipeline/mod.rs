@@ -70,13 +70,26 @@ impl Pass {
         !is_left_out && self.needs.iter().all(is_met)
     }
 
-    fn serves(&self, options: &Options) -> bool {
-        self.vendor.is_none_or(|vendor| vendor == options.vendor())
+    /// Has `work` run this pass on `subject`, unless it is left out. Before and after that it checks the
+    /// code and adds it to `printed`, as far as the options ask.
+    fn apply<'c, S>(
+        &self,
+        subject: &mut S,
+        code: for<'s> fn(&'s S) -> &'s Module<'c>,
+        options: &Options,
+        printed: &mut String,
+        work: impl FnOnce(&mut S) -> Result<()>,
+    ) -> Result<()> {
+        self.announce(code(subject), &options.passes, printed);
+        let serves = self.vendor.is_none_or(|vendor| vendor == options.vendor());
+        if serves && self.is_enabled(&options.passes) {
+            work(subject)?;
+        }
+        self.inspect(code(subject), &options.passes, printed)
     }
 
     fn run_on_program(&self, program: &mut Program<'_, '_>) -> Result<()> {
         match self.run {
-            _ if !self.serves(program.options) => Ok(()),
             Run::Program(run) => run(program),
             Run::Functions(origins, run) => {
                 let mut functions = program.definitions();
@@ -89,7 +102,6 @@ impl Pass {
 
     fn run_on_unit(&self, workspace: &mut Workspace<'_, '_>) -> Result<()> {
         match (self.run, workspace.plan) {
-            _ if !self.serves(workspace.options) => Ok(()),
             (Run::Unit(run), _) => run(workspace),
             (Run::Spmd(run), Some(plan)) => run(workspace, plan),
             _ => Ok(()),
@@ -165,21 +177,17 @@ pub fn list() -> String {
 
 /// Runs the passes over the whole program, and cuts it into units.
 pub fn into_units(mut program: Program<'_, '_>) -> Result<Vec<Unit>> {
-    let (options, (passes, split, _)) = (&program.options.passes, stages());
+    let (options, (passes, split, _)) = (program.options, stages());
     let mut printed = String::new();
     let outcome = passes.iter().try_for_each(|pass| {
-        pass.announce(&program, options, &mut printed);
-        if pass.is_enabled(options) {
-            pass.run_on_program(&mut program)?;
-        }
-        pass.inspect(&program, options, &mut printed)
+        pass.apply(&mut program, |it| it, options, &mut printed, |it| pass.run_on_program(it))
     });
+    if outcome.is_ok() {
+        split.announce(&program, &options.passes, &mut printed);
+    }
     eprint!("{printed}");
     outcome?;
-    printed.clear();
-    split.announce(&program, options, &mut printed);
-    eprint!("{printed}");
-    match split.is_enabled(options) {
+    match split.is_enabled(&options.passes) {
         true => split::into_units(program),
         false => Ok(vec![split::into_one_unit(program)?]),
     }
@@ -204,13 +212,11 @@ pub fn compile<'c>(unit: &Unit, runtime: &Runtime<'c>, options: &Options) -> Res
         let (_, split, passes) = stages();
         split.inspect(&workspace, &options.passes, &mut printed)?;
         let outcome = passes.iter().try_for_each(|pass| {
-            pass.announce(&workspace, &options.passes, &mut printed);
-            if pass.is_enabled(&options.passes)
-                && !(obstacle.is_some() && pass.name == table::SPMDIZE)
-            {
-                pass.run_on_unit(&mut workspace)?;
-            }
-            pass.inspect(&workspace, &options.passes, &mut printed)
+            let run = |it: &mut Workspace| match obstacle {
+                Some(_) if pass.name == table::SPMDIZE => Ok(()),
+                _ => pass.run_on_unit(it),
+            };
+            pass.apply(&mut workspace, |it| it, options, &mut printed, run)
         });
         match outcome.map_err(anyhow::Error::downcast::<NotSpmd>) {
             Ok(()) => {
@@ -231,18 +237,11 @@ pub fn compile<'c>(unit: &Unit, runtime: &Runtime<'c>, options: &Options) -> Res
 
 /// Runs the passes over a whole AMD image.
 pub fn finish_image(code: &mut Code<'_, '_>) -> Result<()> {
-    let options = &code.options.passes;
-    for pass in PASSES {
-        let (Run::Image(run), mut printed) = (pass.run, String::new()) else {
-            continue;
-        };
-        pass.announce(code, options, &mut printed);
-        if pass.is_enabled(options) {
-            run(code)?;
-        }
-        let inspected = pass.inspect(code, options, &mut printed);
-        eprint!("{printed}");
-        inspected?;
-    }
-    Ok(())
+    let (options, mut printed) = (code.options, String::new());
+    let outcome = PASSES.iter().try_for_each(|pass| match pass.run {
+        Run::Image(run) => pass.apply(code, |it| it, options, &mut printed, run),
+        _ => Ok(()),
+    });
+    eprint!("{printed}");
+    outcome
 }

@@ -36,6 +36,11 @@ impl Pass {
         Self { vendor, ..self }
     }
 
+    const fn on_nvidia(self) -> Self {
+        let vendor = Some(Vendor::Nvidia);
+        Self { vendor, ..self }
+    }
+
     const fn needing(self, needs: &'static [&'static str]) -> Self {
         Self { needs, ..self }
     }
@@ -62,7 +67,7 @@ pub const PASSES: &[Pass] = &[
     // Repairs that depend on no other.
     pass("private-arguments", Repair, Program(amd::private_arguments::run), "Passes objects by generic addresses, so that they can leave the stack").on_amd(),
     pass("allocated-locals", Repair, Program(repair::allocated_locals::run), "Makes a local that `allocate` names a local again"),
-    pass("circular-variables", Repair, Program(repair::circular_variables::run), "Initialises variables that point to themselves at load time"),
+    pass("circular-variables", Repair, Program(repair::circular_variables::run), "Initialises variables that point to themselves at load time").on_nvidia(),
     pass("computed-goto", Repair, Functions(CLANG, repair::computed_goto::run), "Turns a computed `goto` into a switch"),
     pass("conditional-lastprivate", Repair, Program(repair::conditional_lastprivate::run), "Gives each run of a loop its own last assignment"),
     pass("copyin", Repair, Program(repair::copyin::run), "Makes `copyin` copy from the primary thread"),
@@ -73,7 +78,7 @@ pub const PASSES: &[Pass] = &[
     pass("int128-atomics", Repair, Program(repair::int128::run), "Gives atomics of 128 bits to the runtime"),
     pass("math-functions", Repair, Program(repair::math::run), "Gives undefined functions of <math.h> to the vendor's library"),
     pass("narrow-atomics", Repair, Program(repair::narrow_atomics::run), "Pads the variables that a narrow atomic may update"),
-    pass("object-arguments", Repair, Program(repair::object_arguments::run), "Passes a C++ object by value without copying its bytes"),
+    pass("object-arguments", Repair, Program(repair::object_arguments::run), "Passes a C++ object by value without copying its bytes").on_nvidia(),
     pass("object-reductions", Repair, Functions(CLANG, repair::object_reductions::run), "Reduces objects in turn if they cannot be moved as bytes"),
     pass("packed-arguments", Repair, Program(repair::packed_arguments::run), "Aligns the `firstprivate` objects that the host packs"),
     pass("printf-result", Repair, Program(repair::printf_result::run), "Makes `printf` return the number of characters"),
@@ -82,9 +87,9 @@ pub const PASSES: &[Pass] = &[
     pass("static-guards", Repair, Program(repair::static_guards::run), "Lets only one thread initialise a local static"),
     pass("teams-loop", Repair, Functions(CLANG, repair::teams_loop::run), "Runs each iteration of a `teams loop` below `target` once"),
     pass("traps", Repair, Functions(CLANG, repair::traps::run), "Says where a kernel reaches a `throw` or another trap"),
-    pass("wakeups", Repair, Program(repair::wakeups::run), "Keeps `ptxas` from delaying a write that a thread spins for"),
+    pass("wakeups", Repair, Program(repair::wakeups::run), "Keeps `ptxas` from delaying a write that a thread spins for").on_nvidia(),
     pass("weak-symbols", Repair, Program(repair::weak_symbols::run), "Gives null for a weak symbol that nothing defines"),
-    pass("ordered-updates", Repair, Program(repair::ordered_updates::run), "Gives an atomic update its ordering"),
+    pass("ordered-updates", Repair, Program(repair::ordered_updates::run), "Gives an atomic update its ordering").on_nvidia(),
 
     // flang's IR into clang's form. Its regions are read before its loops are written out.
     pass("flang-ranks", Optimization, Functions(FLANG, flang::ranks::run), "Calls the array routines that are written for one rank"),
@@ -116,7 +121,7 @@ pub const PASSES: &[Pass] = &[
     // Each unit, with the runtime inside.
     pass("line-tables", Required, Unit(unit::line_tables::run), "Gives lines to all code, for profiles"),
     pass("hold-math-calls", Optimization, Unit(tune::held_math::run), "Keeps long mathematical functions from being inlined early").needing(&[MATH_CALLS]),
-    pass("warp-rows", Optimization, Unit(tune::warp_rows::run), "Shares an inner `simd` loop along a row among a warp's lanes").needing(&[SPMDIZE]),
+    pass("warp-rows", Optimization, Unit(tune::warp_rows::run), "Shares an inner `simd` loop along a row among a warp's lanes").needing(&[SPMDIZE]).on_nvidia(),
     pass("open-unit", Required, Unit(unit::open::run), "Simplifies the program's code, and links in the runtime"),
     pass(SPMDIZE, Optimization, Unit(spmd::plan::run), "Decides whether all threads can follow the serial code").needing(&[SPLIT, ESCAPING_LOCALS]),
     pass("main-thread", Repair, Unit(unit::main_thread::run), "Leaves the serial code of any other kernel to a main thread"),
@@ -141,14 +146,16 @@ pub const PASSES: &[Pass] = &[
     pass("chosen-structs", Optimization, Unit(tune::chosen_structs::run), "Keeps a struct in registers that is copied from a choice"),
     pass("small-arrays", Optimization, Unit(tune::small_arrays::run), "Keeps a small indexed array in registers"),
     pass("atomic-instructions", Optimization, Unit(tune::atomic_instructions::run), "Makes one instruction of an atomic update that the hardware has"),
-    pass("block-atomics", Optimization, Unit(tune::block_atomics::run), "Combines a block's atomic updates of a scalar or a small array"),
+    // AMD's back end combines a wave's updates of one address itself, in fewer instructions.
+    pass("block-atomics", Optimization, Unit(tune::block_atomics::run), "Combines a block's atomic updates of a scalar or a small array").on_nvidia(),
     pass("narrow-indices", Optimization, Unit(tune::narrow_indices::run), "Divides in 32 bits in a `collapse` loop"),
-    pass("wide-accesses", Optimization, Unit(tune::wide_accesses::run), "Moves structs by 128-bit accesses where their array is aligned"),
+    // AMD's wide accesses need no more alignment than their elements.
+    pass("wide-accesses", Optimization, Unit(tune::wide_accesses::run), "Moves structs by 128-bit accesses where their array is aligned").on_nvidia(),
     pass("batches", Optimization, Unit(tune::batches::run), "Issues the loads of several iterations together"),
     pass("address-spaces", Optimization, Unit(tune::address_spaces::run), "Gives accesses the address space of their pointer"),
     pass("global-pointers", Optimization, Unit(tune::global_pointers::run), "Uses global accesses for pointers that come from mapped data"),
     pass("atomic-extremes", Optimization, Unit(tune::atomic_extremes::run), "Has an atomic minimum or maximum load first"),
-    pass("blind-atomics", Optimization, Unit(tune::blind_atomics::run), "Uses `red` for an atomic update whose result is unused"),
+    pass("blind-atomics", Optimization, Unit(tune::blind_atomics::run), "Uses `red` for an atomic update whose result is unused").on_nvidia(),
     pass("one-frame", Optimization, Unit(tune::one_frame::run), "Joins hundreds of locals, which would keep `ptxas` busy"),
     pass("bulk-operations", Repair, Unit(unit::bulk::run), "Writes long copies and fills as loops over words"),
     pass("line-marks", Required, Unit(unit::line_marks::run), "Marks the runtime's instructions in the line tables"),

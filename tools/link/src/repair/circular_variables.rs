@@ -10,7 +10,6 @@
 
 use anyhow::Result;
 use devicertl_llvm::{AddressSpace, Builder, Linkage, Module, Value, Variable, closure};
-use devicertl_toolkit::Vendor;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
@@ -23,7 +22,7 @@ const IS_VOLATILE: usize = 3;
 
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
     let circular = on_cycles(&program.variables());
-    if circular.is_empty() || program.options.vendor() != Vendor::Nvidia {
+    if circular.is_empty() {
         return Ok(());
     }
     add_constructor(program, circular);

@@ -13,7 +13,6 @@
 
 use anyhow::{Result, ensure};
 use devicertl_llvm::{Builder, Call, Callee, Function, Opcode, Value};
-use devicertl_toolkit::Vendor;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::calls::is_address_taken;
@@ -25,9 +24,6 @@ use crate::ir::names::is_named;
 use crate::ir::naming::locate;
 
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
-    if program.options.vendor() != Vendor::Nvidia {
-        return Ok(());
-    }
     let mut versions = Versions {
         code: program,
         made: FxHashMap::default(),

@@ -9,12 +9,10 @@
 
 use anyhow::Result;
 use devicertl_llvm::{Function, Instruction, Opcode};
-use devicertl_toolkit::Vendor;
 
 use crate::ir::code::Program;
 
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
-    if program.options.vendor() == Vendor::Nvidia {
         (program.definitions().into_iter()).for_each(Function::fence_ordered_updates);
         let code = program
             .definitions()
@@ -24,6 +22,5 @@ pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
         Vec::from_iter(fences)
             .into_iter()
             .for_each(Instruction::erase);
-    }
     Ok(())
 }

@@ -13,8 +13,9 @@
 
 use anyhow::{Result, ensure};
 use devicertl_llvm::{Builder, Opcode};
+use rustc_hash::FxHashMap;
 
-use crate::analysis::scalars::{Level, ScalarCopy, exchanges, has_several_teams};
+use crate::analysis::scalars::{Exchange, Level, ScalarCopy, exchanges, has_several_teams};
 use crate::ir::code::Program;
 use crate::ir::kernel::parts_from;
 use crate::ir::local::{enter_user_code, team_variable};
@@ -28,13 +29,15 @@ const SCALAR_BYTES: u32 = 8;
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
     let facts = [SourceFact::LeagueScalar, SourceFact::SharedScalar];
     let pairs = facts.map(|fact| fact.read(program).into_iter().map(move |pair| (fact, pair)));
+    let mut found = FxHashMap::default();
     for (fact, (kernel, name)) in pairs.into_iter().flatten() {
         let Some(kernel) = program.function(&kernel) else {
             continue;
         };
         let is_in_region = matches!(fact, SourceFact::SharedScalar);
-        let mut copies = exchanges(program, kernel);
-        copies.retain(|it| (it.level == Level::Parallel) == is_in_region && it.name == name);
+        let all = found.entry(kernel).or_insert_with(|| exchanges(program, kernel));
+        let is_it = |it: &mut Exchange| (it.level == Level::Parallel) == is_in_region && it.name == name;
+        let mut copies = Vec::from_iter(all.extract_if(.., is_it));
         for exchange in &copies {
             ensure!(
                 !exchange.reaches_other_teams || !has_several_teams(program, kernel),

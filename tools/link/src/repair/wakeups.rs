@@ -16,16 +16,13 @@
 
 use anyhow::Result;
 use devicertl_llvm::Builder;
-use devicertl_toolkit::Vendor;
 
 use crate::ir::code::Program;
 use crate::ir::marks::is_raw;
 
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
-    if program.options.vendor() == Vendor::Nvidia {
         for write in devicertl_lower::wake_sites(program, |access| is_raw(access.function())) {
             program.call(&Builder::after(write), "__devicertl_wake", &[]);
-        }
     }
     Ok(())
 }

@@ -9,7 +9,6 @@
 
 use anyhow::Result;
 use devicertl_llvm::{AddressSpace, Block, Builder, Module, Opcode};
-use devicertl_toolkit::Vendor;
 
 use crate::analysis::addresses::is_global;
 use crate::analysis::atomics::blocks_beyond_fences;
@@ -17,8 +16,7 @@ use crate::ir::updates::RelaxedUpdate;
 use crate::ir::workspace::Workspace;
 
 pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
-    let is_nvidia = workspace.options.vendor() == Vendor::Nvidia;
-    let Some(kernel) = workspace.tunable_kernel().filter(|_| is_nvidia) else {
+    let Some(kernel) = workspace.tunable_kernel() else {
         return Ok(());
     };
     let fenced = blocks_beyond_fences(kernel, Block::predecessors);

@@ -16,7 +16,6 @@
 use anyhow::Result;
 use devicertl::protocol::{Among, mode};
 use devicertl_llvm::{Builder, Copies, Function, Instruction, Opcode, Predicate, Value};
-use devicertl_toolkit::Vendor;
 
 use crate::analysis::rows::{Row, Rows};
 use crate::analysis::strided_loops::{Strided, value_from};
@@ -36,8 +35,7 @@ pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
         .environment()
         .is_some_and(|it| it.mode() == mode::SPMD);
     let has_simd = |it: Function| it.blocks().any(|block| is_simd_loop(block.terminator()));
-    if workspace.options.vendor() != Vendor::Nvidia
-        || !is_spmd
+    if !is_spmd
         || !workspace.tunable_functions().into_iter().any(has_simd)
     {
         return Ok(());

@@ -10,7 +10,6 @@
 
 use anyhow::Result;
 use devicertl_llvm::{Builder, Copies, Instruction, Layout, Module, Opcode, Predicate, Value};
-use devicertl_toolkit::Vendor;
 
 use crate::analysis::addresses::{root, without_constant_offset};
 use crate::analysis::strided_loops::Strided;
@@ -34,10 +33,6 @@ struct Access<'m> {
 }
 
 pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
-    // AMD's wide accesses need no more alignment than their elements.
-    if workspace.options.vendor() != Vendor::Nvidia {
-        return Ok(());
-    }
     workspace.tidy(Strided::LOOP_FORM)?;
     for function in workspace.tunable_functions() {
         let mut loops = Strided::all_in(function);

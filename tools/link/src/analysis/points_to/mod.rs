@@ -2,13 +2,14 @@
 //!
 //! The analysis follows an address wherever its bits go: through memory, calls, integers and floats,
 //! whole or in pieces. It tells the fields of a local apart, but neither the calls of a function nor the
-//! order of instructions. An address that goes to code which it cannot see has escaped.
+//! order of instructions. An address that goes to code which it cannot see has escaped. So has one whose
+//! bits are compared or choose an element, as when it is written as text.
 
 mod solver;
 
 use std::collections::BTreeSet;
 
-use devicertl_llvm::{Call, Function, Instruction, Layout, Module, Opcode, Type, Value};
+use devicertl_llvm::{Call, Callee, Function, Instruction, Layout, Module, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
 use solver::{Constraint, Node, Solver};
@@ -40,6 +41,8 @@ pub struct PointsTo<'m> {
     /// Each object as it was made, with its address and its function.
     locals: Vec<(Object, Value<'m>, Function<'m>)>,
     nodes: FxHashMap<Value<'m>, Node>,
+    /// What calls through a pointer of each type pass at each position.
+    passed: FxHashMap<(Type<'m>, usize), Node>,
     escaped: Objects,
 }
 
@@ -57,6 +60,7 @@ impl<'m> PointsTo<'m> {
             solver: Solver::new(),
             locals: Vec::new(),
             nodes: FxHashMap::default(),
+            passed: FxHashMap::default(),
             escaped: Objects::from([ELSEWHERE]),
         };
         for (position, &function) in functions.iter().enumerate() {
@@ -152,6 +156,10 @@ impl<'m> PointsTo<'m> {
         self.node(function.entry().value())
     }
 
+    fn passed(&mut self, signature: Type<'m>, position: usize) -> Node {
+        *(self.passed.entry((signature, position))).or_insert_with(|| self.solver.add_node())
+    }
+
     fn add_local(&mut self, value: Value<'m>, function: Function<'m>) {
         // The runtime's locals never move, so none can stand for one that must.
         let is_distinct = (value.as_instruction()).is_some_and(|it| Tag::RuntimeLocal.is_on(it));
@@ -209,6 +217,8 @@ impl<'m> PointsTo<'m> {
                 }
             } else if is_open {
                 self.copy_unknown(parameter);
+                let (to, from) = (self.node(parameter), self.passed(function.content_type(), index));
+                self.flow(to, from, Some(0));
             }
         }
         for instruction in function.instructions() {
@@ -220,6 +230,10 @@ impl<'m> PointsTo<'m> {
         use Opcode::*;
         let value = instruction.value();
         let operand = |index| instruction.operand(index);
+        // Fortran has no way from a number back to a pointer but `transfer`, which keeps the bits together.
+        if self.view == View::Threads && Origin::Clang.wrote(function) {
+            self.escape(steering_numbers(instruction));
+        }
         match instruction.opcode() {
             LLVMAlloca => self.add_local(value, function),
             LLVMCall => self.read_call(value.as_call().expect("a call")),
@@ -323,6 +337,14 @@ impl<'m> PointsTo<'m> {
                 self.escape_contents(fork.captures());
             }
             Behaviour::CompilerEntry | Behaviour::Instruction | Behaviour::Unseen => {
+                // The address escapes anyway. This shows the source's view who writes through it.
+                if self.view == View::Constructs && matches!(call.callee(), Callee::Pointer) {
+                    for (position, &argument) in arguments.iter().enumerate() {
+                        let to = self.passed(call.called_type(), position);
+                        let from = self.node(argument);
+                        self.flow(to, from, Some(0));
+                    }
+                }
                 self.escape(arguments);
             }
             Behaviour::Register(_) if value.ty().address_space().is_none() => return,
@@ -382,13 +404,29 @@ impl<'m> PointsTo<'m> {
                     self.move_memory(parameter, from, self.size(ty));
                 }
                 (Some(&parameter), None) => self.copy(parameter, argument, Some(0)),
-                // The library's variadic functions print.
-                (None, _) if Origin::Runtime.wrote(callee) => {}
+                // The library's variadic functions print, and what `sprintf` prints can be read back.
+                (None, _) if Origin::Runtime.wrote(callee) && !prints_to_memory(callee) => {}
                 (None, _) => self.escape([argument]),
             }
         }
         let (to, from) = (self.node(call.value()), self.result(callee));
         self.flow(to, from, Some(0));
+    }
+}
+
+fn prints_to_memory(function: Function<'_>) -> bool {
+    ["sprintf", "snprintf"].contains(&&*function.name())
+}
+
+/// The operands of `instruction` whose bits it can hand on in a form that the analysis does not follow.
+fn steering_numbers(instruction: Instruction<'_>) -> Vec<Value<'_>> {
+    use Opcode::{LLVMFCmp, LLVMGetElementPtr, LLVMICmp};
+    let operands = instruction.operands();
+    let numbers = operands.filter(|it| it.ty().bits().is_some() || it.ty().is_floating());
+    match instruction.opcode() {
+        LLVMICmp | LLVMFCmp | LLVMGetElementPtr => numbers.collect(),
+        _ if instruction.condition().is_some() => numbers.collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -78,6 +78,12 @@ impl<'t> Directive<'t> {
         matches!(first, Some(b"data" | b"enter" | b"exit" | b"update"))
     }
 
+    /// Whether it is a `metadirective` with that `word` in one of its variants.
+    pub fn chooses(&self, word: &str) -> bool {
+        let has = |word| self.clauses.iter().any(|(name, _)| name.is(word));
+        has("metadirective") && (self.clauses.iter()).any(|(_, it)| it.iter().any(|it| it.is(word)))
+    }
+
     /// The variables that its clauses of these `kinds` list.
     pub fn variables(&self, kinds: &[&str]) -> Vec<String> {
         let clauses = self.clauses.iter();

@@ -1,8 +1,8 @@
-//! The run of clang's front end that has made a file's device code, which can be repeated.
+//! The run of clang's front end that has made a file's device code or its host code, which can be repeated.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::process::parent_id;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -114,6 +114,38 @@ impl FrontEnd {
         Some(front_end)
     }
 
+    /// The one that wrote the [host's IR](Self::host_ir). That has no record, so the driver is asked.
+    pub fn of_host(&self) -> Result<Self> {
+        let driver = PathBuf::from(format!("/proc/{}", parent_id()));
+        let line = std::fs::read(driver.join("cmdline"))?;
+        let words = line.strip_suffix(b"\0").unwrap_or_default();
+        let mut words = words.split(|&byte| byte == 0).map(OsStr::from_bytes);
+        let mut command = Command::new(driver.join("exe").read_link()?);
+        command.arg0(words.next().unwrap_or_default());
+        let listing = command.arg("-###").args(words).output()?.stderr;
+        let jobs = listing.split(|&byte| byte == b'\n');
+        let mut jobs = jobs.filter_map(shlex::bytes::split).map(|job| {
+            Vec::from_iter(job.into_iter().skip(1).map(OsString::from_vec))
+        });
+        let host = jobs.find_map(|job| {
+            let [arguments @ .., _, output, _, _, input] = &job[..] else {
+                return None;
+            };
+            let has = |flag: &str| arguments.iter().any(|it| it == flag);
+            // With `-save-temps` the input is the preprocessor's, and the output keeps its name.
+            let is_kept = self.host_ir() == Some(Path::new(output));
+            let is_it = has("-emit-llvm-bc") && !has(HOST_IR) && (is_kept || self.source == *input);
+            is_it.then(|| Self {
+                arguments: without(arguments, &OUTPUTS),
+                source: self.source.clone(),
+                preprocessed: self.preprocessed.as_ref().map(|_| input.into()),
+                is_cxx: self.is_cxx,
+                dependencies: None,
+            })
+        });
+        host.context("clang must read this file once more for the host, and does not say how")
+    }
+
     /// Whether it knows where the headers are.
     pub fn can_include(&self) -> bool {
         self.preprocessed.is_none()
@@ -159,7 +191,7 @@ impl FrontEnd {
         let output = command.output().context("cannot run clang's front end")?;
         anyhow::ensure!(
             output.status.success(),
-            "clang must read this file once more for the GPU, and fails to:\n{}",
+            "clang must read this file once more, and fails to:\n{}",
             String::from_utf8_lossy(&output.stderr).trim_end()
         );
         Ok(output.stdout)
@@ -198,7 +230,9 @@ impl FrontEnd {
 
     /// Compiles the preprocessed `text` to `output`, with these `options` besides.
     pub fn compile(&self, text: &[u8], options: &[String], output: &Path) -> Result<()> {
-        let input = output.with_extension(if self.is_cxx { "ii" } else { "i" });
+        let folder = tempfile::tempdir()?;
+        let name = if self.is_cxx { "source.ii" } else { "source.i" };
+        let input = folder.path().join(name);
         std::fs::write(&input, text)?;
         let mut more = Vec::from_iter(options.iter().map(OsStr::new));
         more.extend(["-emit-llvm-bc", "-o"].map(OsStr::new));

@@ -10,14 +10,18 @@ const MAP_TYPES: &str = ".offload_maptypes";
 const SIZES: &str = ".offload_sizes";
 // Bits of a map type.
 const TO: i64 = 0x1;
+pub const FROM: i64 = 0x2;
 const TARGET_PARAMETER: i64 = 0x20;
 const PRIVATE: i64 = 0x80;
+pub const IMPLICIT: i64 = 0x200;
 /// The argument of the call that is named `.KERNEL.region_id`.
 const REGION: usize = 4;
 /// The one that points to the description of the launch.
 const DESCRIPTION: usize = 5;
 // The offsets of that description's fields.
 const BASE_POINTERS: i64 = 8;
+const POINTERS: i64 = 16;
+const TYPES: i64 = 32;
 const THREAD_LIMIT: i64 = 84;
 
 pub fn map_types(variable: Variable<'_>) -> Option<Vec<i64>> {
@@ -71,6 +75,15 @@ pub struct Launch<'h, 'd> {
     pub kernel: Function<'d>,
 }
 
+/// One of a launch's maps.
+pub struct Entry<'h> {
+    pub map_type: i64,
+    /// Its base address, or the value that it passes, if the host stores that just before the launch.
+    pub base: Option<Value<'h>>,
+    /// The address of its first byte, likewise.
+    pub start: Option<Value<'h>>,
+}
+
 /// One of a kernel's parameters, as the host fills it.
 pub struct Argument<'h> {
     pub position: usize,
@@ -110,32 +123,49 @@ impl<'h, 'd> Launch<'h, 'd> {
         self.store_to(self.call.operand(DESCRIPTION), THREAD_LIMIT)
     }
 
+    /// The store that puts the map types into the description, and those types.
+    pub fn map_types(&self) -> Option<(Instruction<'h>, Vec<i64>)> {
+        let store = self.store_to(self.call.operand(DESCRIPTION), TYPES)?;
+        Some((store, map_types(store.operand(0).as_variable()?)?))
+    }
+
+    /// The array that the description has in that `field`.
+    fn array(&self, field: i64) -> Option<Value<'h>> {
+        Some((self.store_to(self.call.operand(DESCRIPTION), field)?).operand(0))
+    }
+
+    /// The array of each map's [start](Entry::start).
+    pub fn starts(&self) -> Option<Value<'h>> {
+        self.array(POINTERS)
+    }
+
+    pub fn entries(&self) -> Vec<Entry<'h>> {
+        let (types, arrays) = (self.map_types().map(|it| it.1), [self.array(BASE_POINTERS), self.starts()]);
+        let entry = |(index, map_type): (i64, i64)| {
+            let element = |array| Some(self.store_to(array?, index * SLOT_BYTES as i64)?.operand(0));
+            let [base, start] = arrays.map(element);
+            Entry { map_type, base, start }
+        };
+        (0..).zip(types.unwrap_or_default()).map(entry).collect()
+    }
+
     pub fn arguments(&self) -> Option<Vec<Argument<'h>>> {
-        let types =
-            (self.earlier_stores()).find_map(|it| map_types(it.operand(0).as_variable()?))?;
-        let types = (0..)
-            .zip(types)
-            .filter(|(_, it)| it & TARGET_PARAMETER != 0);
+        let entries = self.entries().into_iter().enumerate();
+        let entries = entries.filter(|(_, it)| it.map_type & TARGET_PARAMETER != 0);
         let earlier = std::iter::successors(self.call.previous(), |each| each.previous());
         let sizes = earlier
             .flat_map(|it| it.operands())
             .find_map(|it| numbers(it.as_variable()?, SIZES));
-        let size = |index| Some(*sizes.as_ref()?.get(index as usize)? as u64);
-        let bases = self.store_to(self.call.operand(DESCRIPTION), BASE_POINTERS);
+        let size = |index: usize| Some(*sizes.as_ref()?.get(index)? as u64);
         // The launch environment comes first or last, by release, and only the latter has a map type.
         let parameters = self.kernel.parameters().into_iter().enumerate();
         let parameters = Vec::from_iter(parameters.filter(|(_, it)| it.name() != "dyn_ptr"));
-        let arguments = Vec::from_iter(parameters.iter().zip(types).map(
-            |(&(position, _), (index, map_type))| {
-                let store =
-                    bases.and_then(|it| self.store_to(it.operand(0), index * SLOT_BYTES as i64));
-                let value = store.map(|it| it.operand(0));
-                Argument {
-                    position,
-                    map_type,
-                    bytes: size(index).unwrap_or(0),
-                    value,
-                }
+        let arguments = Vec::from_iter(parameters.iter().zip(entries).map(
+            |(&(position, _), (index, entry))| Argument {
+                position,
+                map_type: entry.map_type,
+                bytes: size(index).unwrap_or(0),
+                value: entry.base,
             },
         ));
         (arguments.len() == parameters.len()).then_some(arguments)

@@ -6,6 +6,7 @@
 //! host's for the [`hints`].
 
 mod directive;
+mod final_values;
 mod front_end;
 mod hidden_bases;
 mod hints;
@@ -13,6 +14,7 @@ mod launches;
 mod loop_starts;
 mod packed_arguments;
 mod private_copies;
+mod read_only_objects;
 mod shared_scalars;
 mod source;
 mod unpacked_launch;
@@ -20,13 +22,14 @@ mod unpacked_launch;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use devicertl_llvm::{Context, Function, Module};
 use devicertl_toolkit::{Clang, Release, Vendor};
 
+use final_values::FinalValues;
 use front_end::FrontEnd;
 pub use front_end::forget_command_line;
 
@@ -41,7 +44,7 @@ const AFTER_FILE: &[u8] = b",triple=";
 /// Runs the packager of that `release` with the `words` that clang has given, on repaired device code.
 pub fn run(release: Release, words: Vec<OsString>) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let (mut arguments, mut programs, mut host_ir) = (Vec::new(), None, None);
+    let (mut arguments, mut programs, mut host) = (Vec::new(), None, Host::default());
     for (number, word) in words.into_iter().enumerate() {
         let Some((path, rest)) = split_image(&word) else {
             arguments.push(word);
@@ -50,20 +53,15 @@ pub fn run(release: Release, words: Vec<OsString>) -> Result<()> {
         // The packager would end a path at its first comma, and goes by its extension.
         let copy = folder.path().join(number.to_string());
         let copy = copy.with_extension(path.extension().unwrap_or_default());
-        if let Some((front_end, has_array_lengths)) = repair(path, &copy, release)? {
-            programs = front_end.programs().or(programs);
-            let is_amd = rest[AFTER_FILE.len()..].starts_with(Vendor::Amd.triple().as_bytes());
-            if is_amd || has_array_lengths {
-                host_ir = front_end.host_ir().map(Path::to_owned);
-            }
-        }
+        std::fs::copy(path, &copy)?;
+        let front_end = repair(path, &copy, release, &mut host)?;
+        programs = front_end.and_then(|it| it.programs()).or(programs);
+        host.must_not_pack |= rest[AFTER_FILE.len()..].starts_with(Vendor::Amd.triple().as_bytes());
         let image = [IMAGE, copy.as_os_str().as_bytes(), rest].concat();
         arguments.push(OsStr::from_bytes(&image).to_owned());
     }
     // Last, since each image's repairs read the launches as clang wrote them.
-    if let Some(path) = host_ir.filter(|_| release >= Release::CLANG_22) {
-        unpacked_launch::use_in(&path)?;
-    }
+    host.finish()?;
     let packager = match programs {
         Some(folder) => folder.join(release.packager()),
         None => Clang::find()?.program(release.packager()),
@@ -80,69 +78,107 @@ fn split_image(word: &OsStr) -> Option<(&Path, &[u8])> {
     Some((Path::new(OsStr::from_bytes(&value[..end])), &value[end..]))
 }
 
-/// Writes the repaired `image` to `output`. Gives the front end that made it, if it says, and
-/// whether a kernel takes the length of an array.
-fn repair(image: &Path, output: &Path, release: Release) -> Result<Option<(FrontEnd, bool)>> {
+/// What the images need of the host's code, of which clang makes an object once the packager is done.
+#[derive(Default)]
+struct Host {
+    /// All images must get their arguments alike, so the first decides.
+    final_values: Option<FinalValues>,
+    /// The host's bitcode and an image's, if they can be rewritten.
+    files: Option<(PathBuf, PathBuf)>,
+    must_not_pack: bool,
+}
+
+impl Host {
+    /// The variables to map besides. The first call compiles the host's code with them.
+    fn final_values(&mut self, device: &Module<'_>, front_end: &FrontEnd) -> Result<&FinalValues> {
+        if self.final_values.is_none() {
+            let values = FinalValues::find(device, front_end)?;
+            if let Some(path) = front_end.host_ir().filter(|_| !values.is_empty()) {
+                let host = front_end.of_host()?;
+                host.compile(&values.mapped_in(host.preprocess(&[])?), &[], path)?;
+            }
+            self.final_values = Some(values);
+        }
+        Ok(self.final_values.get_or_insert_default())
+    }
+
+    fn finish(self) -> Result<()> {
+        let Some((path, image)) = self.files else {
+            return Ok(());
+        };
+        let (context, device_context) = (Context::new(), Context::new());
+        let device = device_context.parse(std::fs::read(image)?)?;
+        let mut host = context.parse(std::fs::read(&path)?)?;
+        let launches = launches::Launch::all(&host, &device);
+        let freed = (launches.iter()).filter(|it| hints::leave_block_size_to_kernel(&device, it));
+        let mut is_changed = freed.count() > 0;
+        is_changed |= read_only_objects::protect(&mut host, &device)?;
+        let has_array_lengths =
+            (device.definitions().into_iter()).any(packed_arguments::takes_array_length);
+        if self.must_not_pack || has_array_lengths {
+            is_changed |= unpacked_launch::use_in(&mut host)?;
+        }
+        if is_changed {
+            std::fs::write(path, host.to_bitcode())?;
+        }
+        Ok(())
+    }
+}
+
+/// Repairs `output`, which is a copy of `image`. Gives the front end that made it, if it says.
+fn repair(image: &Path, output: &Path, release: Release, host: &mut Host) -> Result<Option<FrontEnd>> {
     let bytes = std::fs::read(image)?;
-    std::fs::write(output, &bytes)?;
     if !super::is_bitcode(&bytes) {
         return Ok(None);
     }
     let context = Context::new();
-    let module = context.parse(&bytes)?;
+    let read = |bytes: Vec<u8>| {
+        let module = context.parse(bytes)?;
+        // The analyses know a region by clang 22's name.
+        if let Some(fork) = module.function(super::clang_21::PARALLEL) {
+            fork.set_name(clang::PARALLEL);
+        }
+        anyhow::Ok(module)
+    };
+    let mut module = read(bytes)?;
     let Some(front_end) = FrontEnd::recorded_in(&module, image) else {
         return Ok(None);
     };
     front_end.complete_dependencies()?;
-    // The analyses know a region by clang 22's name. An earlier release's module is never written back.
-    if let Some(fork) = module.function(super::clang_21::PARALLEL) {
-        fork.set_name(clang::PARALLEL);
-    }
-    let has_run_again = fault::working_on(&front_end.source().display().to_string(), || {
-        compile_again(&module, &front_end, output)
+    fault::working_on(&front_end.source().display().to_string(), || {
+        let values = host.final_values(&module, &front_end)?;
+        let preprocess = |options: &[&str]| Ok(values.mapped_in(front_end.preprocess(options)?));
+        if !values.is_empty() {
+            front_end.compile(&preprocess(&[])?, &[], output)?;
+            module = read(std::fs::read(output)?)?;
+        }
+        if compile_again(&module, &front_end, preprocess, output)? {
+            module = read(std::fs::read(output)?)?;
+        }
+        Ok(())
     })?;
-    let has_array_lengths =
-        (module.definitions().into_iter()).any(packed_arguments::takes_array_length);
     // An earlier release's tools could not read what this LLVM writes.
-    if release >= Release::CLANG_22 {
-        let module = match has_run_again {
-            true => context.parse(std::fs::read(output)?)?,
-            false => module,
-        };
-        // The command line names temporary files, which would make each object differ.
-        forget_command_line(&module);
-        add_hints(&module, &front_end)?;
-        std::fs::write(output, module.to_bitcode())?;
-    } else if !has_run_again {
-        std::fs::write(output, bytes)?;
+    if release < Release::CLANG_22 {
+        return Ok(Some(front_end));
     }
-    Ok(Some((front_end, has_array_lengths)))
-}
-
-fn add_hints(module: &Module<'_>, front_end: &FrontEnd) -> Result<()> {
+    // The command line names temporary files, which would make each object differ.
+    forget_command_line(&module);
     if front_end.allows_reassociation() {
-        hints::mark_reassociable(module);
+        hints::mark_reassociable(&module);
     }
     let has_kernels = module.definitions().iter().any(|it| it.is_kernel());
-    let Some(path) = front_end.host_ir().filter(|_| has_kernels) else {
-        return Ok(());
-    };
-    let context = Context::new();
-    let host = context.parse(std::fs::read(path)?)?;
-    let launches = launches::Launch::all(&host, module);
-    hints::mark_arguments(&launches);
-    // clang makes the host's object of this file once the packager is done.
-    let changed = launches
-        .iter()
-        .filter(|it| hints::leave_block_size_to_kernel(module, it));
-    if changed.count() > 0 {
-        std::fs::write(path, host.to_bitcode())?;
+    if let Some(path) = front_end.host_ir().filter(|_| has_kernels) {
+        let context = Context::new();
+        let code = context.parse(std::fs::read(path)?)?;
+        hints::mark_arguments(&launches::Launch::all(&code, &module));
+        host.files = Some((path.to_owned(), output.to_owned()));
     }
-    Ok(())
+    std::fs::write(output, module.to_bitcode())?;
+    Ok(Some(front_end))
 }
 
 /// False if `module` is right as it is.
-fn compile_again(module: &Module<'_>, front_end: &FrontEnd, output: &Path) -> Result<bool> {
+fn compile_again(module: &Module<'_>, front_end: &FrontEnd, preprocess: impl Fn(&[&str]) -> Result<Vec<u8>>, output: &Path) -> Result<bool> {
     let mut facts = Vec::new();
     if let Some(path) = front_end.host_ir() {
         let (context, bitcode) = (Context::new(), std::fs::read(path)?);
@@ -160,18 +196,19 @@ fn compile_again(module: &Module<'_>, front_end: &FrontEnd, output: &Path) -> Re
         return Ok(false);
     }
 
-    let mut text = front_end.preprocess(&[])?;
+    let mut text = preprocess(&[])?;
     if private_copies::lacks_header(&source::Source::new(&text), &aliased) {
         ensure!(
             front_end.can_include(),
             "avoiding a defect of clang here needs <omp.h>. Include it first, or compile without -save-temps."
         );
-        text = front_end.preprocess(&["-include", "omp.h"])?;
+        text = preprocess(&["-include", "omp.h"])?;
     }
     let source = source::Source::new(&text);
     facts.extend(scalars.find_shared(&source)?);
-    // The host's code is compiled already, so no edit may change what a kernel gets from it.
+    // The host's code stays as it is, so no edit may change what a kernel gets from it.
     let expected = parameters_of_kernels(module);
+    let shared_loops = private_copies::shared_loops(module).len();
     loop {
         let edits = [aliased.edits(&source), counters.edits(&source)].concat();
         if facts.is_empty() && edits.is_empty() {
@@ -181,8 +218,7 @@ fn compile_again(module: &Module<'_>, front_end: &FrontEnd, output: &Path) -> Re
         let context = Context::new();
         let repaired = context.parse(std::fs::read(output)?)?;
         ensure!(
-            private_copies::shared_loops(&repaired).len()
-                == private_copies::shared_loops(module).len(),
+            private_copies::shared_loops(&repaired).len() == shared_loops,
             "clang's code needs a repair that would change how a `loop` construct is shared. Write `for`, `distribute` or `simd` for it."
         );
         let found = parameters_of_kernels(&repaired);

@@ -94,22 +94,14 @@ impl Suspects {
     }
 
     pub fn edits(&self, source: &Source<'_>) -> Vec<Edit> {
-        let headers = Vec::from_iter(source.loop_headers());
         let edit = |directive: &Directive| {
             let mut names = BTreeSet::from_iter(directive.variables(&PRIVATIZING));
             let mut clauses = String::new();
             // After `simd` and `loop` the variable has its final value, as if it had had no copy.
             if directive.combines(&["for", "distribute"]) && !directive.combines(&["simd"]) {
-                let nest = headers
-                    .iter()
-                    .skip_while(|it| it.position < directive.position);
-                for header in nest.take(directive.depth()) {
-                    if let [name, equals, ..] = header.init
-                        && equals.is("=")
-                        && self.is_shared(&directive.place, &name.name())
-                        && names.insert(name.name())
-                    {
-                        clauses += &format!(" private({})", name.name());
+                for name in source.outer_counters(directive) {
+                    if self.is_shared(&directive.place, &name) && names.insert(name.clone()) {
+                        clauses += &format!(" private({name})");
                     }
                 }
             }

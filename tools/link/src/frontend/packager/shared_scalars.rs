@@ -8,12 +8,10 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use devicertl_llvm::{Function, Module};
-use devicertl_toolkit::target_region;
 
 use super::directive::{Directive, PRIVATIZING};
-use super::source::{Place, Source};
+use super::source::Source;
 use crate::analysis::scalars::{Exchange, Level, exchanges, has_several_teams};
-use crate::ir::kernel::parts_from;
 use crate::ir::naming::locate;
 use crate::ir::source_facts::SourceFact;
 
@@ -77,21 +75,9 @@ impl Suspect<'_> {
                 && !directive.privatizes_by_default()
                 && !directive.variables(&PRIVATIZING).contains(name)
         };
-        let parts = parts_from(self.kernel, self.kernel);
-        let file = parts
-            .iter()
-            .flat_map(|it| it.instructions())
-            .find_map(Place::of);
-        let line = target_region(&self.kernel.name()).map(|(_, line)| line);
-        let is_here = |it: &&Directive| {
-            it.combines(&["target"])
-                && !it.moves_data()
-                && Some(it.place.line) == line
-                && file
-                    .as_ref()
-                    .is_none_or(|place| place.file == it.place.file)
-        };
-        let answers = BTreeSet::from_iter(source.directives.iter().filter(is_here).map(shares));
+        let mut directives = source.directives_at(self.kernel);
+        directives.retain(|it| it.combines(&["target"]) && !it.moves_data());
+        let answers = BTreeSet::from_iter(directives.into_iter().map(shares));
         match answers.first() {
             Some(&answer) if answers.len() == 1 => Ok(answer),
             _ => bail!(

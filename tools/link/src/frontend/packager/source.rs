@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 
-use devicertl_llvm::Instruction;
+use devicertl_llvm::{Function, Instruction};
+use devicertl_toolkit::target_region;
 
 use super::directive::Directive;
+use crate::ir::kernel::parts_from;
 
 /// A line of a file. Folders are left out, since clang spells them in several ways.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,8 +54,6 @@ impl Token<'_> {
 
 /// What stands between the parentheses of a `for` statement.
 pub struct LoopHeader<'s, 't> {
-    /// The position of `for` among the tokens.
-    pub position: usize,
     /// What comes before the first semicolon.
     pub init: &'s [Token<'t>],
     pub first: Place,
@@ -134,13 +134,37 @@ impl<'t> Source<'t> {
         Place { file, line }
     }
 
+    /// The directives on the line of `kernel`. A macro can put several there.
+    pub fn directives_at(&self, kernel: Function<'_>) -> Vec<&Directive<'t>> {
+        let parts = parts_from(kernel, kernel).into_iter();
+        let code = parts.flat_map(Function::instructions).find_map(Place::of);
+        let line = target_region(&kernel.name()).map(|(_, line)| line);
+        let is_there = |it: &&Directive| {
+            Some(it.place.line) == line && code.as_ref().is_none_or(|own| own.file == it.place.file)
+        };
+        self.directives.iter().filter(is_there).collect()
+    }
+
+    /// The variables of the loops of `directive` that are declared outside them.
+    pub fn outer_counters(&self, directive: &Directive<'_>) -> Vec<String> {
+        let nest = self.loop_headers_from(directive.position);
+        let counter = |header: LoopHeader| match header.init {
+            [name, equals, ..] if equals.is("=") => Some(name.name()),
+            _ => None,
+        };
+        nest.take(directive.depth()).filter_map(counter).collect()
+    }
+
     pub fn loop_headers(&self) -> impl Iterator<Item = LoopHeader<'_, 't>> {
-        let starts = (0..self.tokens.len()).filter(|&at| self.tokens[at].is("for"));
+        self.loop_headers_from(0)
+    }
+
+    fn loop_headers_from(&self, first: usize) -> impl Iterator<Item = LoopHeader<'_, 't>> {
+        let starts = (first..self.tokens.len()).filter(|&at| self.tokens[at].is("for"));
         starts.filter_map(|position| {
             let rest = &self.tokens[position + 1..];
             let inside = &rest[1..closing(rest)?];
             Some(LoopHeader {
-                position,
                 init: &inside[..find_outside_brackets(inside, ";")?],
                 first: self.place(self.tokens[position]),
                 last_line: inside.last()?.line,
@@ -272,14 +296,14 @@ mod tests {
             (header.first.line, header.last_line, header.init.len()),
             (10, 11, 9)
         );
-        assert_eq!(source.directives[0].position, header.position);
+        assert!(source.tokens[source.directives[0].position].is("for"));
     }
 
     proptest! {
         #[test]
         fn any_text_is_read_and_written_back(text in "([#\"'\\\\\n (){};=R0é]|for|pragma omp |private){0,60}") {
             let source = Source::new(text.as_bytes());
-            prop_assert!(source.loop_headers().all(|header| source.tokens[header.position].is("for")));
+            prop_assert!(source.loop_headers().all(|header| header.first.line <= header.last_line));
             prop_assert_eq!(source.edited(Vec::new()), text.as_bytes());
         }
     }

@@ -11,26 +11,21 @@
 //!
 //! Legal since that is how libomptarget copies every object of more than 1024 bytes.
 
-use std::path::Path;
-
 use anyhow::Result;
-use devicertl_llvm::{Context, Function, Linkage};
+use devicertl_llvm::{Function, Linkage, Module};
 
 use super::launches::LAUNCH;
 use super::packed_arguments::most_in_a_launch;
 
 const UNPACKED_LAUNCH: &str = "__devicertl_launch";
 
-/// Rewrites the host's bitcode at `path`, which clang has yet to compile.
-pub fn use_in(path: &Path) -> Result<()> {
-    let (context, bitcode) = (Context::new(), std::fs::read(path)?);
-    if most_in_a_launch(&context.parse_lazily(&bitcode)?) == 0 {
-        return Ok(());
+/// False if no launch of `host` has such an object.
+pub fn use_in(host: &mut Module<'_>) -> Result<bool> {
+    if most_in_a_launch(host) == 0 {
+        return Ok(false);
     }
-    let context = Context::new();
-    let mut host = context.parse(&bitcode)?;
-    let addition = context.parse(include_str!("unpacked_launch.ll"))?;
-    addition.target_like(&host);
+    let addition = host.context().parse(include_str!("unpacked_launch.ll"))?;
+    addition.target_like(host);
     host.absorb(addition)?;
     let unpacked = host.function(UNPACKED_LAUNCH).expect("it was just added");
     unpacked.set_linkage(Linkage::Internal);
@@ -40,5 +35,5 @@ pub fn use_in(path: &Path) -> Result<()> {
             launch.set_callee(unpacked.value());
         }
     }
-    Ok(std::fs::write(path, host.to_bitcode())?)
+    Ok(true)
 }

@@ -18,7 +18,6 @@ mod rewriter;
 
 use anyhow::Result;
 use devicertl_llvm::{AddressSpace, Block, Function, Instruction, Module, Opcode, Value};
-use devicertl_toolkit::Vendor;
 
 use crate::analysis::addresses::{root, without_constant_offset};
 use crate::analysis::atomics::{blocks_from, only_computes};
@@ -60,9 +59,7 @@ struct Access<'m> {
 
 pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
     let is_planned = workspace.plan.is_some_and(|plan| plan.kind != Kind::Bare);
-    // AMD's back end combines a wave's updates of one address itself, in fewer instructions.
-    let is_wanted = is_planned && workspace.options.vendor() == Vendor::Nvidia;
-    let Some(kernel) = workspace.tunable_kernel().filter(|_| is_wanted) else {
+    let Some(kernel) = workspace.tunable_kernel().filter(|_| is_planned) else {
         return Ok(());
     };
     let targets = targets(workspace, kernel);
