@@ -68,19 +68,21 @@ static void wait_at(const char *word) {
   getchar();
 }
 
-static long milliseconds(void) {
+static double microseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+  return now.tv_sec * 1e6 + now.tv_nsec / 1e3;
 }
 
 int again(void) {
-  static long start;
+  static double start, run_start;
+  if (launch.runs)
+    printf("wall: %g\n", microseconds() - run_start);
   if (!launch.runs) {
     EACH_ARRAY(array) upload(array);
     wait_at("ready");
-    start = milliseconds();
-  } else if (launch.runs == most_runs || milliseconds() - start > MOST_MILLISECONDS) {
+    start = microseconds();
+  } else if (launch.runs == most_runs || microseconds() - start > MOST_MILLISECONDS * 1e3) {
     wait_at("done");
     EACH_ARRAY(array) {
       if (array->role != ROLE_INPUT && array->device)
@@ -93,6 +95,7 @@ int again(void) {
       upload(array);
   }
   puts("run");
+  run_start = microseconds();
   return ++launch.runs;
 }
 

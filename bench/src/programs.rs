@@ -159,7 +159,7 @@ impl<'a> Builder<'a> {
             }
             _ => once(&self.ours, || self.project.runtime(vendor))?.clone(),
         };
-        let compiler = Compiler::new(self.tools, &runtime, &self.archs);
+        let compiler = Compiler::new(self.tools, &runtime, &self.archs)?;
         Ok(match contender {
             Contender::Cc | Contender::Fortran => compiler,
             _ => compiler.plain()?,

@@ -244,10 +244,7 @@ pub fn of_times(grid: &Grid<Timed>) -> Vec<Section> {
             .map(|peer| peer.map(|peer| at_both_sizes(|size| ours.relative_to(peer, size))))
             .map(Option::unwrap_or_default);
         table.row([
-            match contender {
-                Contender::Cc => kernel.to_owned(),
-                _ => format!("{kernel} ({contender})"),
-            },
+            row_name(kernel, contender),
             beside(
                 ours.times
                     .map(|time| Some(format!("{:.1}", time?.microseconds))),
@@ -274,6 +271,39 @@ pub fn of_times(grid: &Grid<Timed>) -> Vec<Section> {
             .titled("Times")
             .map(|(title, table)| (title, table + &notes)),
         targets::table(&targets).titled("Targets on a GPU"),
+        of_regions(grid).titled("Whole regions"),
     ];
     sections.into_iter().flatten().collect()
+}
+
+/// What the host waits for at one iteration a thread, by the wall clock.
+fn of_regions(grid: &Grid<Timed>) -> Table<4> {
+    let mut table = Table::new([
+        "Kernel",
+        "Microseconds",
+        "Beyond the kernel",
+        "Of upstream's",
+    ]);
+    for (kernel, contender, ours) in grid.iter().filter(|(_, it, _)| it.is_ours()) {
+        let (Some(region), Some(time)) = (ours.region, ours.times[0]) else {
+            continue;
+        };
+        let upstream = grid
+            .get(kernel, Contender::Upstream)
+            .and_then(|it| it.region);
+        table.row([
+            row_name(kernel, contender),
+            format!("{region:.1}"),
+            format!("{:.1}", region - time.microseconds),
+            beside([upstream.map(|it| format!("{:.2}", region / it))]),
+        ]);
+    }
+    table
+}
+
+fn row_name(kernel: &str, contender: Contender) -> String {
+    match contender {
+        Contender::Cc => kernel.to_owned(),
+        _ => format!("{kernel} ({contender})"),
+    }
 }

@@ -1,4 +1,4 @@
-//! Measuring on a device: kernel times from device events.
+//! Measuring on a device: kernel times from device events, and those of whole regions by the wall clock.
 //!
 //! Several programs start and prepare their data at once, which is most of their time. They then
 //! run their kernels in turn, while all the others wait.
@@ -54,6 +54,9 @@ pub struct Timed {
     pub kind: Kind,
     /// For each size.
     pub times: [Option<Time>; 2],
+    /// The microseconds that the host waits for a whole region at the first size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<f64>,
     /// Why a time is missing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
@@ -152,6 +155,17 @@ pub fn time(folder: &Path, device: &Device, filters: &[String], options: &Option
             session.run(batch)?;
         }
     }
+    let has_regions = |job: &&Job| {
+        matches!(
+            job.contender,
+            Contender::Cc | Contender::Fortran | Contender::Upstream
+        )
+    };
+    for job in jobs.iter().filter(has_regions) {
+        if Instant::now() < deadline {
+            session.time_region(job)?;
+        }
+    }
     for (title, table) in tables::of_times(&session.grid) {
         println!("\n{title}:\n\n{table}");
     }
@@ -207,6 +221,36 @@ impl Session<'_> {
         Dialogue::start(command)
     }
 
+    /// Runs a program that has given a time once more, by itself and without the timer.
+    fn time_region(&mut self, job: &Job) -> Result<()> {
+        let timed = self.grid.get(&job.kernel, job.contender).cloned();
+        let Some(mut timed) = timed.filter(|it| it.times[0].is_some()) else {
+            return Ok(());
+        };
+        let program = program(self.folder, job.contender, &job.kernel);
+        let mut command = self.device.command(&program)?;
+        let Work { sizes, runs, .. } = &self.work;
+        set_work(&mut command, &program, job.contender, &sizes[..1], *runs);
+        let mut dialogue = Dialogue::start(command)?;
+        let ran = ["ready", "done", "bytes: "]
+            .into_iter()
+            .try_for_each(|word| {
+                dialogue
+                    .read_until(word, HOST_LIMIT)
+                    .map(|()| dialogue.answer())
+            });
+        let lines = dialogue.take_lines();
+        let runs = lines
+            .iter()
+            .filter_map(|it| it.strip_prefix("wall: ")?.parse().ok());
+        match ran {
+            Ok(()) => timed.region = median(runs.collect()),
+            Err(error) => timed.problem = Some(format!("without the timer, {error:#}")),
+        }
+        self.grid.insert(&job.kernel, job.contender, timed);
+        self.grid.write(&self.options.json)
+    }
+
     /// A program that fails drops out, and costs the others nothing.
     fn run(&mut self, batch: &[Job]) -> Result<()> {
         let started = batch.iter().map(|job| Ok((job, self.start(job)?)));
@@ -254,6 +298,7 @@ impl Session<'_> {
             device: self.device.to_string(),
             kind: job.kind,
             times: [None; 2],
+            region: None,
             problem: None,
         });
         let (name, size_name) = (
@@ -291,17 +336,20 @@ impl Time {
             }
         }
         let runs: Option<Vec<f64>> = runs.into_iter().collect();
-        let mut runs = runs.context("a run launched no kernel that the timer saw")?;
-        runs.sort_by(f64::total_cmp);
-        // With two runs the lower one counts, since the first also loads the kernel.
-        let median = runs.get(runs.len().saturating_sub(1) / 2);
-        let microseconds = *median.context("no kernel ran")?;
+        let runs = runs.context("a run launched no kernel that the timer saw")?;
+        let microseconds = median(runs).context("no kernel ran")?;
         let bytes = bytes.context("the result was not checked")?;
         Ok(Self {
             microseconds,
             gigabytes_per_second: bytes / microseconds.max(1e-3) / 1e3,
         })
     }
+}
+
+/// Of two runs the lower one counts, since the first also loads the kernel.
+fn median(mut runs: Vec<f64>) -> Option<f64> {
+    runs.sort_by(f64::total_cmp);
+    runs.get(runs.len().saturating_sub(1) / 2).copied()
 }
 
 #[cfg(test)]

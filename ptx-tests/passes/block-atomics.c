@@ -1,5 +1,6 @@
 // CASE: -DTYPE=int -DMORE=
 // GAINS: @combined_atomics
+// EXPLAINS: left to few teams
 // CASE: -DTYPE=float -DMORE= -ffast-math
 // GAINS: @combined_atomics
 // CASE: -DTYPE=float -DMORE=

@@ -63,7 +63,7 @@ impl Builder {
 
     /// The executable of `program` with an image for each of `archs`.
     pub fn compile(&self, program: &TestProgram, build: Build, archs: &[&str]) -> Result<PathBuf> {
-        let mut compiler = Compiler::new(&self.tools, &self.runtime, archs);
+        let mut compiler = Compiler::new(&self.tools, &self.runtime, archs)?;
         let mut step = self.step_time;
         if build.is_plain {
             (compiler, step) = (compiler.plain()?, None);
@@ -139,7 +139,7 @@ impl Builder {
             Vendor::Nvidia => DEFAULT_ARCH,
             Vendor::Amd => devicertl_toolkit::Simulator::AMD_CHIPS[0],
         };
-        let compiler = Compiler::new(&self.tools, &self.runtime, &[arch]);
+        let compiler = Compiler::new(&self.tools, &self.runtime, &[arch])?;
         let language = Language::of([source]);
         if language == Language::Fortran {
             Tools::set_up_with_flang()?;
@@ -281,7 +281,7 @@ impl Builder {
             .args(["-c", build.flags()[0]]);
         if vendor == Vendor::Nvidia {
             let mut cuda = OsString::from("--cuda-path=");
-            cuda.push(self.tools.cuda.view());
+            cuda.push(self.tools.cuda.view(self.runtime.program())?);
             clang.arg(format!("-march={arch}")).arg(cuda);
         }
         if vendor == Vendor::Amd || build.is_bitcode() {

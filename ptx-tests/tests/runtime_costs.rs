@@ -22,7 +22,7 @@ fn suite_program(name: &str) -> PathBuf {
 
 fn compiler() -> Result<Compiler> {
     let runtime = project().runtime(Vendor::Nvidia)?;
-    Ok(Compiler::new(&Tools::set_up()?, &runtime, &["sm_90"]))
+    Compiler::new(&Tools::set_up()?, &runtime, &["sm_90"])
 }
 
 fn compile_with(
@@ -116,7 +116,7 @@ fn copyprivate_costs_in_proportion_to_the_value() -> Result<()> {
         ..Simulation::default()
     };
     let device = Device::Simulator(project().simulator()?, simulation);
-    output(&mut compile(&source, &folder)?.command(device)?)?;
+    output(&mut compile(&source, &folder)?.command(device, &project().link_step()?)?)?;
     let launches = StatsFile::read(&stats)?;
     for (launch, bytes) in [(&launches[0], 4), (&launches[1], 4000)] {
         assert!(launch.warp_instructions < 1000 + 20 * bytes, "{launch:?}");

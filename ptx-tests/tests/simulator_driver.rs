@@ -200,10 +200,10 @@ fn only_a_program_that_requires_it_gets_unified_memory() -> Result<()> {
     let region = "int main(void) { int x = 1; long address = (long)&x;\n#pragma omp target\n*(int *)address = 0;\nreturn *(volatile int *)&x; }";
     let runtime = project().runtime(Vendor::Nvidia)?;
     let command = |directive: &str| {
-        let mut clang = Compiler::new(&setup.tools, &runtime, &["sm_80"]).command(Language::C);
+        let mut clang = Compiler::new(&setup.tools, &runtime, &["sm_80"])?.command(Language::C);
         clang.arg(setup.write("stray.c", format!("{directive}\n{region}"))?);
         output(clang.args(["-O1", "-o"]).arg(setup.path("stray")))?;
-        Program::read(&setup.path("stray"))?.command(setup.device.clone())
+        Program::read(&setup.path("stray"))?.command(setup.device.clone(), runtime.program())
     };
     assert_fails(
         &mut command("#pragma omp requires unified_address")?,

@@ -14,7 +14,7 @@ pub fn run(options: &Options) -> Result<()> {
     let tools = Tools::set_up()?;
     let runtime = crate::project().runtime_of(options.runtime, Vendor::Nvidia, &tools)?;
     for (name, folder) in [
-        ("PATH", &*tools.cuda.view().join("bin")),
+        ("PATH", &*tools.cuda.view(runtime.program())?.join("bin")),
         ("LIBRARY_PATH", runtime.folder()),
         ("LD_LIBRARY_PATH", tools.clang.libraries()),
     ] {

@@ -43,7 +43,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let device = (options.run).device_of(&Vendor::all_of(&archs), |it| project.simulator_of(it))?;
     let runtime = project.runtime_of(options.runtime, device.vendor(), &tools)?;
     let default_arch = archs.is_empty().then(|| device.arch());
-    let mut compiler = Compiler::new(&tools, &runtime, default_arch.as_slice());
+    let mut compiler = Compiler::new(&tools, &runtime, default_arch.as_slice())?;
     if options.plain {
         compiler = compiler.plain()?;
     }
@@ -68,6 +68,6 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         .arg(&path);
     ensure!(clang.status()?.success(), "the program did not compile");
 
-    let mut command = Program::read(&path)?.command(device.clone())?;
+    let mut command = Program::read(&path)?.command(device.clone(), runtime.program())?;
     Ok(device.run(&mut command)?.code())
 }

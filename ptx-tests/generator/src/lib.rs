@@ -128,7 +128,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     };
     let runtime = project.runtime(vendor)?;
     let compiler = |arch: &str| {
-        let compiler = Compiler::new(&tools, &runtime, &[arch]);
+        let compiler = Compiler::new(&tools, &runtime, &[arch])?;
         if options.plain {
             compiler.plain()
         } else {

@@ -171,7 +171,7 @@ pub fn added_flags(language: Language, arguments: &Arguments) -> Result<Vec<OsSt
     tools.check_archs(&archs)?;
     let mut runtimes = runtimes(&archs)?.into_iter();
     let first = runtimes.next().context("no architecture is named")?;
-    let mut compiler = runtimes.fold(Compiler::new(&tools, &first, &added), Compiler::and);
+    let mut compiler = runtimes.fold(Compiler::new(&tools, &first, &added)?, Compiler::and);
     if arguments.has("--offload-device-only") {
         compiler = compiler.device_only();
     }

@@ -120,7 +120,7 @@ fn run_probe(tools: &Tools, runtime: &Runtime, device: &Device) -> Result<String
     let folder = tempfile::tempdir()?;
     let (source, program) = (folder.path().join("probe.c"), folder.path().join("probe"));
     std::fs::write(&source, include_str!("../assets/probe.c"))?;
-    let mut clang = Compiler::new(tools, runtime, &[device.arch()]).command(Language::C);
+    let mut clang = Compiler::new(tools, runtime, &[device.arch()])?.command(Language::C);
     output(clang.arg("-O2").arg(source).arg("-o").arg(&program)).with_context(|| {
         format!(
             "it does not compile; the CUDA toolkit must support {}",

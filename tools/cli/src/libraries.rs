@@ -30,7 +30,7 @@ pub fn runtime(vendor: Vendor) -> Result<Runtime> {
             project.build_runtime(vendor, folder)
         })?,
     };
-    Runtime::at(&folder, vendor)?.linked_by(&std::env::current_exe()?)
+    Runtime::at(&folder, vendor, &std::env::current_exe()?)?.with_link_step()
 }
 
 pub fn simulator(vendor: Vendor) -> Result<Simulator> {

@@ -135,7 +135,7 @@ fn prepare(
     if let Device::Simulator(_, simulation) = &mut device {
         simulation.profile = profile.map(Path::to_owned);
     }
-    let mut command = program.command(device.clone())?;
+    let mut command = program.command(device.clone(), &std::env::current_exe()?)?;
     command.args(&words[1..]);
     Ok((device, command))
 }

@@ -34,7 +34,8 @@ pub fn local() -> Result<PathBuf> {
     let step = runtime
         .link_step()
         .context("the runtime has no link step")?;
-    let folders = (runtime.folder(), step, Some(tools.cuda.view()));
+    let cuda = tools.cuda.view(runtime.program())?;
+    let folders = (runtime.folder(), step, Some(&*cuda));
     let files = build_files(folders, &cc::default_archs()?.join(","), &tools.clang);
     let command = std::env::current_exe()?;
     cache::entry(

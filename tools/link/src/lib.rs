@@ -52,6 +52,8 @@ enum Tool {
     Packager(Release),
     Flang,
     FlangAssembler,
+    /// `ptxas`, in this view of a toolkit.
+    Assembler(PathBuf),
 }
 
 impl Tool {
@@ -68,6 +70,10 @@ impl Tool {
             Some(Self::Flang)
         } else if path.ends_with(assembler) {
             Some(Self::FlangAssembler)
+        } else if path.ends_with("ptxas") {
+            // A shell that finds it on the path gives only the name.
+            let path = which::which(&path).ok()?;
+            Some(Self::Assembler(path.parent()?.join("..")))
         } else if Vendor::ALL.iter().any(|it| path.ends_with(it.linker())) {
             Some(Self::DeviceLinker)
         } else {
@@ -95,6 +101,7 @@ pub fn main() -> ExitCode {
             .map(succeeded),
         Some(Tool::Flang) => devicertl_fortran::front_end(words.collect()).map(exit_code),
         Some(Tool::FlangAssembler) => devicertl_fortran::assemble(words.collect()).map(exit_code),
+        Some(Tool::Assembler(view)) => emit::kept_ptx::assemble(&view, words.collect()),
         _ => Options::parse(words)
             .and_then(|options| link(&options))
             .map(succeeded),

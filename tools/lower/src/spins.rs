@@ -55,7 +55,10 @@ impl Access {
         let assembly = instruction.as_call().and_then(Call::assembly);
         let opcode = assembly.as_deref().unwrap_or_default().split_whitespace();
         let parts = Vec::from_iter(opcode.take(1).flat_map(|opcode| opcode.split('.')));
-        let is_shared = |address| instruction.is_atomic() || instruction.is_volatile() && !is_private(instruction.operand(address));
+        let is_shared = |address| {
+            instruction.is_atomic()
+                || instruction.is_volatile() && !is_private(instruction.operand(address))
+        };
         let (reads, writes) = match (instruction.opcode(), &parts[..]) {
             (Opcode::LLVMLoad, _) => (is_shared(0), false),
             (Opcode::LLVMStore, _) => (false, is_shared(1)),

@@ -149,3 +149,20 @@ int main(void) {
         session.run(&script, &["seen 168"]);
     }
 }
+
+#[test]
+fn the_hosts_code_is_compiled_again_for_a_final_value_and_not_for_one_that_nothing_reads() {
+    let session = Session::new();
+    for flags in [
+        "--offload-arch=sm_80,sm_90 -MD -g -Wall -Werror -Wno-unknown-cuda-version",
+        "-save-temps",
+    ] {
+        let script = format!(
+            r#"devicertl cc {flags} "-DOFFSET=sizeof \"a\$'\"" final_values.c
+               simulate --stats stats.json a.out"#
+        );
+        session.run(&script, &["last 130\n"]);
+        let launches = StatsFile::read(&session.path("stats.json")).unwrap();
+        assert_eq!([launches[1].copies_in, launches[1].copies_out], [0, 0]);
+    }
+}

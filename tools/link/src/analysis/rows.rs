@@ -2,11 +2,11 @@
 //!
 //! The function must be simplified, but its loops not yet rotated.
 
-use devicertl_llvm::{Block, Instruction, Layout, Opcode, Predicate, Value, closure};
+use devicertl_llvm::{Block, Instruction, Layout, Opcode, Predicate, Value};
 
 use super::addresses::root;
 use super::atomics::only_computes;
-use super::strided_loops::{blocks_between, value_from};
+use super::strided_loops::{blocks_between, is_uniform, value_from};
 use crate::ir::marks::is_simd_loop;
 use crate::ir::static_loop::without_conversions;
 use crate::ir::strided_loop::StridedBegin;
@@ -243,38 +243,6 @@ fn natural_loop<'m>(header: Block<'m>, latch: Block<'m>) -> Option<(Vec<Block<'m
 
 fn address_of(access: Instruction<'_>) -> Value<'_> {
     access.operand(usize::from(access.opcode() == Opcode::LLVMStore))
-}
-
-/// Whether `value` comes from parameters and constants by operations that cannot trap.
-fn is_uniform(value: Value<'_>) -> bool {
-    use Opcode::*;
-    let inputs = closure([value], |it| {
-        it.as_instruction()
-            .into_iter()
-            .flat_map(|it| it.operands())
-            .collect()
-    });
-    inputs
-        .into_iter()
-        .filter_map(Value::as_instruction)
-        .all(|it| match it.opcode() {
-            LLVMSDiv | LLVMUDiv => it.operand(1).as_integer() > Some(0),
-            opcode => matches!(
-                opcode,
-                LLVMAdd
-                    | LLVMSub
-                    | LLVMMul
-                    | LLVMShl
-                    | LLVMLShr
-                    | LLVMAShr
-                    | LLVMAnd
-                    | LLVMOr
-                    | LLVMXor
-                    | LLVMTrunc
-                    | LLVMZExt
-                    | LLVMSExt
-            ),
-        })
 }
 
 /// How far back an address is followed.

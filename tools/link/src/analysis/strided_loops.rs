@@ -1,6 +1,6 @@
 //! Finding the loops that step an index by a stride which only the launch knows.
 
-use devicertl_llvm::{Block, Function, Instruction, Opcode, Predicate, Value};
+use devicertl_llvm::{Block, Function, Instruction, Opcode, Predicate, Value, closure};
 
 /// A loop that goes on while its index, before or after the step, is below `limit`.
 ///
@@ -71,6 +71,14 @@ impl<'m> Strided<'m> {
         self.instructions().count() <= MOST_INSTRUCTIONS && !self.instructions().any(may_meet)
     }
 
+    pub fn has_inner_loop(&self) -> bool {
+        let next = |block: Block<'m>| {
+            let inside = block.successors().into_iter();
+            Vec::from_iter(inside.filter(|it| self.blocks[1..].contains(it)))
+        };
+        (self.blocks[1..].iter()).any(|&it| closure(next(it), next).contains(&it))
+    }
+
     pub fn header(&self) -> Block<'m> {
         self.blocks[0]
     }
@@ -88,6 +96,38 @@ impl<'m> Strided<'m> {
     pub fn tests_next(&self) -> bool {
         self.test.operand(0) != self.index.value()
     }
+}
+
+/// Whether `value` comes from parameters and constants by operations that cannot trap.
+pub fn is_uniform(value: Value<'_>) -> bool {
+    use Opcode::*;
+    let inputs = closure([value], |it| {
+        it.as_instruction()
+            .into_iter()
+            .flat_map(|it| it.operands())
+            .collect()
+    });
+    inputs
+        .into_iter()
+        .filter_map(Value::as_instruction)
+        .all(|it| match it.opcode() {
+            LLVMSDiv | LLVMUDiv => it.operand(1).as_integer() > Some(0),
+            opcode => matches!(
+                opcode,
+                LLVMAdd
+                    | LLVMSub
+                    | LLVMMul
+                    | LLVMShl
+                    | LLVMLShr
+                    | LLVMAShr
+                    | LLVMAnd
+                    | LLVMOr
+                    | LLVMXor
+                    | LLVMTrunc
+                    | LLVMZExt
+                    | LLVMSExt
+            ),
+        })
 }
 
 /// What `phi` is when its block is entered from `block`.
@@ -111,5 +151,5 @@ pub fn blocks_between<'m>(header: Block<'m>, latch: Block<'m>) -> Option<Vec<Blo
 }
 
 pub fn lies_on_cycle(block: Block<'_>) -> bool {
-    devicertl_llvm::closure(block.successors(), Block::successors).contains(&block)
+    closure(block.successors(), Block::successors).contains(&block)
 }

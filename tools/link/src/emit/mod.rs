@@ -3,6 +3,7 @@
 mod amd;
 mod amd_stack;
 mod cache;
+pub mod kept_ptx;
 mod nvidia;
 mod registers;
 mod stack;

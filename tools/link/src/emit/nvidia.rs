@@ -11,7 +11,7 @@ use devicertl_toolkit::cubin::Cubin;
 use devicertl_toolkit::{Kernel, PTXAS_ATTRIBUTE, decode_ptxas_flags};
 
 use super::tool::{self, Failure};
-use super::{registers, stack};
+use super::{kept_ptx, registers, stack};
 use crate::ir::marks::Origin;
 use crate::options::Options;
 
@@ -64,20 +64,6 @@ impl Settings {
 /// A program of the CUDA toolkit.
 pub fn tool(options: &Options, name: &str) -> Result<PathBuf> {
     options.cuda_file(&format!("bin/{name}"))
-}
-
-/// A line of PTX in the form in which `ptxas` takes it, and keeps it.
-fn protect(line: &str) -> String {
-    let line = line.replace(|each: char| !each.is_ascii(), "?") + "\n";
-    // It would blank a line that starts with one of these, and end a name at an escaped quote.
-    match line.split_whitespace().next() {
-        Some(".loc") => format!("/**/{line}"),
-        Some(".file") => format!(
-            "/**/{}",
-            line.replace(r"\\", r"\134").replace("\\\"", r"\042")
-        ),
-        _ => line,
-    }
 }
 
 /// The outcome of a run of `ptxas`.
@@ -210,7 +196,7 @@ fn quote_lines(messages: &str, source: &Path, ptx: &str) -> String {
 
 fn run_ptxas(ptx: &str, flags: &[OsString], path: &Path, options: &Options) -> Result<Assembled> {
     let source = path.with_extension("ptx");
-    fs::write(&source, String::from_iter(ptx.lines().map(protect)))?;
+    fs::write(&source, kept_ptx::protect(ptx))?;
 
     let has_debug_information = ptx
         .lines()

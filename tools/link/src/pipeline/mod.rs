@@ -180,7 +180,13 @@ pub fn into_units(mut program: Program<'_, '_>) -> Result<Vec<Unit>> {
     let (options, (passes, split, _)) = (program.options, stages());
     let mut printed = String::new();
     let outcome = passes.iter().try_for_each(|pass| {
-        pass.apply(&mut program, |it| it, options, &mut printed, |it| pass.run_on_program(it))
+        pass.apply(
+            &mut program,
+            |it| it,
+            options,
+            &mut printed,
+            |it| pass.run_on_program(it),
+        )
     });
     if outcome.is_ok() {
         split.announce(&program, &options.passes, &mut printed);

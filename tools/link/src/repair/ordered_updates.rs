@@ -13,14 +13,14 @@ use devicertl_llvm::{Function, Instruction, Opcode};
 use crate::ir::code::Program;
 
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
-        (program.definitions().into_iter()).for_each(Function::fence_ordered_updates);
-        let code = program
-            .definitions()
-            .into_iter()
-            .flat_map(Function::instructions);
-        let fences = code.filter(|it| it.opcode() == Opcode::LLVMFence && it.is_for_one_thread());
-        Vec::from_iter(fences)
-            .into_iter()
-            .for_each(Instruction::erase);
+    (program.definitions().into_iter()).for_each(Function::fence_ordered_updates);
+    let code = program
+        .definitions()
+        .into_iter()
+        .flat_map(Function::instructions);
+    let fences = code.filter(|it| it.opcode() == Opcode::LLVMFence && it.is_for_one_thread());
+    Vec::from_iter(fences)
+        .into_iter()
+        .for_each(Instruction::erase);
     Ok(())
 }

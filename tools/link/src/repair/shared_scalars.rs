@@ -35,8 +35,11 @@ pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
             continue;
         };
         let is_in_region = matches!(fact, SourceFact::SharedScalar);
-        let all = found.entry(kernel).or_insert_with(|| exchanges(program, kernel));
-        let is_it = |it: &mut Exchange| (it.level == Level::Parallel) == is_in_region && it.name == name;
+        let all = found
+            .entry(kernel)
+            .or_insert_with(|| exchanges(program, kernel));
+        let is_it =
+            |it: &mut Exchange| (it.level == Level::Parallel) == is_in_region && it.name == name;
         let mut copies = Vec::from_iter(all.extract_if(.., is_it));
         for exchange in &copies {
             ensure!(

@@ -21,8 +21,8 @@ use crate::ir::code::Program;
 use crate::ir::marks::is_raw;
 
 pub fn run(program: &mut Program<'_, '_>) -> Result<()> {
-        for write in devicertl_lower::wake_sites(program, |access| is_raw(access.function())) {
-            program.call(&Builder::after(write), "__devicertl_wake", &[]);
+    for write in devicertl_lower::wake_sites(program, |access| is_raw(access.function())) {
+        program.call(&Builder::after(write), "__devicertl_wake", &[]);
     }
     Ok(())
 }

@@ -35,9 +35,7 @@ pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
         .environment()
         .is_some_and(|it| it.mode() == mode::SPMD);
     let has_simd = |it: Function| it.blocks().any(|block| is_simd_loop(block.terminator()));
-    if !is_spmd
-        || !workspace.tunable_functions().into_iter().any(has_simd)
-    {
+    if !is_spmd || !workspace.tunable_functions().into_iter().any(has_simd) {
         return Ok(());
     }
     // The analysis needs simplified code. A kernel that stays as it is must not be simplified twice.

@@ -3,7 +3,7 @@
 use super::dependencies::DISCARD_OPTION;
 use crate::{Clang, Release, Runtime, Tools, Vendor};
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The architecture to compile for when there is no GPU to ask.
@@ -91,6 +91,8 @@ impl Language {
 #[derive(Clone, Debug)]
 pub struct Compiler {
     tools: Tools,
+    /// A [view](crate::Cuda::view) of the CUDA toolkit.
+    cuda: PathBuf,
     runtimes: Vec<Runtime>,
     archs: Vec<String>,
     is_plain: bool,
@@ -107,14 +109,19 @@ impl Compiler {
     pub const AMD_LINK_PASSES: &str = "--lto-newpm-passes=amdgpu-lower-ctor-dtor,lto<O3>";
 
     /// A compiler for `archs`. With none, the caller passes `--offload-arch` itself.
-    pub fn new(tools: &Tools, runtime: &Runtime, archs: &[impl AsRef<str>]) -> Self {
-        Self {
+    pub fn new(
+        tools: &Tools,
+        runtime: &Runtime,
+        archs: &[impl AsRef<str>],
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
             tools: tools.clone(),
+            cuda: tools.cuda.view(runtime.program())?,
             runtimes: vec![runtime.clone()],
             archs: archs.iter().map(|arch| arch.as_ref().to_owned()).collect(),
             is_plain: false,
             is_device_only: false,
-        }
+        })
     }
 
     /// Plain clang with the bitcode library alone, and no link step.
@@ -202,10 +209,7 @@ impl Compiler {
             for runtime in &self.runtimes {
                 flags.extend(library_flags(runtime.vendor(), runtime.folder()));
             }
-            flags.extend([
-                "-Xlinker".into(),
-                joined("--cuda-path=", self.tools.cuda.view()),
-            ]);
+            flags.extend(["-Xlinker".into(), joined("--cuda-path=", &self.cuda)]);
             flags.extend(self.linking_flags());
         }
         flags
@@ -244,7 +248,7 @@ impl Compiler {
         );
         flags.extend(ptx_version_flags(&self.archs));
         for runtime in &self.runtimes {
-            let cuda = Some(self.tools.cuda.view());
+            let cuda = Some(&*self.cuda);
             flags.extend(runtime_flags(runtime.vendor(), runtime.folder(), cuda));
         }
         if let Some((_, folder)) = self.link_steps().next() {

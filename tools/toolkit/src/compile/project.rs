@@ -77,7 +77,7 @@ impl Project {
                 self.build_runtime(vendor, &folder)
             })?;
         }
-        Runtime::at(&folder, vendor)?.linked_by(&self.link_step()?)
+        Runtime::at(&folder, vendor, &self.link_step()?)?.with_link_step()
     }
 
     /// A copy of the link step, which cargo does not replace while clang is running it.
@@ -114,8 +114,10 @@ impl Project {
     pub fn runtime_of(&self, kind: RuntimeKind, vendor: Vendor, tools: &Tools) -> Result<Runtime> {
         match kind {
             RuntimeKind::Devicertl => self.runtime(vendor),
-            RuntimeKind::Upstream if vendor == Vendor::Amd => Runtime::upstream_for_amd(tools),
-            RuntimeKind::Upstream => Runtime::upstream(tools),
+            RuntimeKind::Upstream if vendor == Vendor::Amd => {
+                Runtime::upstream_for_amd(tools, &self.link_step()?)
+            }
+            RuntimeKind::Upstream => Runtime::upstream(tools, &self.link_step()?),
         }
     }
 

@@ -84,6 +84,8 @@ pub enum RuntimeKind {
 pub struct Runtime {
     folder: PathBuf,
     vendor: Vendor,
+    /// The program that stands in for clang's tools.
+    program: PathBuf,
     link_step: Option<PathBuf>,
 }
 
@@ -118,20 +120,22 @@ impl Runtime {
         path.ends_with(Self::HEADER.0.as_bytes())
     }
 
-    /// The runtime in `folder`, for plain clang.
-    pub fn at(folder: &Path, vendor: Vendor) -> Result<Self> {
+    /// The runtime in `folder`, for plain clang. `program` is one that has the link step.
+    pub fn at(folder: &Path, vendor: Vendor, program: &Path) -> Result<Self> {
         let folder = std::path::absolute(folder)?;
         let archive = folder.join(Self::ARCHIVE);
         ensure!(archive.exists(), "{} is missing", archive.display());
         Ok(Self {
             folder,
             vendor,
+            program: program.to_owned(),
             link_step: None,
         })
     }
 
-    /// This runtime, with `program` as the link step.
-    pub fn linked_by(self, program: &Path) -> Result<Self> {
+    /// This runtime, with the link step.
+    pub fn with_link_step(self) -> Result<Self> {
+        let program = &self.program;
         // clang looks for its linker by name, in the folders that it is given.
         let name = format!(
             "linker-{}",
@@ -188,7 +192,7 @@ impl Runtime {
     }
 
     /// LLVM 19's runtime from Debian, adapted to clang 22. It is downloaded once.
-    pub fn upstream(tools: &Tools) -> Result<Self> {
+    pub fn upstream(tools: &Tools, program: &Path) -> Result<Self> {
         let name = format!(
             "upstream-{}",
             cache::key((UPSTREAM_BITCODE, UPSTREAM_ADAPTER))
@@ -198,11 +202,11 @@ impl Runtime {
                 adapt_upstream(tools, folder)
             })
         })?;
-        Self::at(&folder, Vendor::Nvidia)
+        Self::at(&folder, Vendor::Nvidia, program)
     }
 
     /// The same for gfx90a and gfx942, with ROCm's mathematical library.
-    pub fn upstream_for_amd(tools: &Tools) -> Result<Self> {
+    pub fn upstream_for_amd(tools: &Tools, program: &Path) -> Result<Self> {
         let ocml = ocml::set_up()?;
         let name = format!(
             "upstream-amd-{}",
@@ -213,7 +217,12 @@ impl Runtime {
                 adapt_upstream_for_amd(tools, &ocml, folder)
             })
         })?;
-        Self::at(&folder, Vendor::Amd)
+        Self::at(&folder, Vendor::Amd, program)
+    }
+
+    /// The program that stands in for clang's tools.
+    pub fn program(&self) -> &Path {
+        &self.program
     }
 
     /// The folder of its libraries.

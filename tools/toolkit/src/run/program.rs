@@ -219,7 +219,8 @@ impl Program {
     /// The command that runs it on `device`, which it names on standard error.
     ///
     /// The simulator takes on an architecture that the program was built for.
-    pub fn command(&self, mut device: Device) -> Result<Command> {
+    /// `link_step` is a program that has it.
+    pub fn command(&self, mut device: Device, link_step: &Path) -> Result<Command> {
         self.check_libraries()?;
         self.check_link()?;
         self.check_device_use()?;
@@ -257,7 +258,7 @@ impl Program {
         if self.images().any(|image| image.kind == ImageKind::Bitcode) {
             // libomptarget compiles such an image at start-up, with the ptxas or lld on the path.
             let tools = match device.vendor() {
-                Vendor::Nvidia => Cuda::find()?.view().join("bin"),
+                Vendor::Nvidia => Cuda::find()?.view(link_step)?.join("bin"),
                 Vendor::Amd => Clang::find()?.program(""),
             };
             command.env("PATH", crate::prepend("PATH", &tools)?);

@@ -3,7 +3,7 @@
 use crate::{apt, cache, output, step};
 use anyhow::{Context, Result, ensure};
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -22,13 +22,11 @@ const NEEDED: [&str; 4] = [
     "include/cuda.h",
     "nvvm/libdevice/libdevice.10.bc",
 ];
-const PTXAS_WRAPPER: &str = include_str!("../../assets/ptxas");
 
 /// A CUDA toolkit.
 #[derive(Clone, Debug)]
 pub struct Cuda {
     root: PathBuf,
-    view: PathBuf,
 }
 
 impl Cuda {
@@ -40,9 +38,7 @@ impl Cuda {
         };
         // `cargo xtask env` puts a view on the path.
         let root = Self::original(&root);
-        let name = format!("cuda-{}", cache::key((&root, PTXAS_WRAPPER)));
-        let view = cache::entry(&name, |view| make_view(&root, view))?;
-        Ok(Self { root, view })
+        Ok(Self { root })
     }
 
     /// The toolkit that `folder` is a [view](Self::view) of, or else `folder`.
@@ -71,10 +67,11 @@ impl Cuda {
         &self.root
     }
 
-    /// The same toolkit, but with a `ptxas` that leaves the PTX in its output for the simulator.
-    /// Plain clang needs it.
-    pub fn view(&self) -> &Path {
-        &self.view
+    /// The same toolkit, in which `program` stands in for `ptxas` and leaves the PTX in its output.
+    /// Plain clang needs that for the simulator.
+    pub fn view(&self, program: &Path) -> Result<PathBuf> {
+        let name = format!("cuda-{}", cache::key((&self.root, program)));
+        cache::entry(&name, |view| make_view(&self.root, program, view))
     }
 }
 
@@ -134,7 +131,7 @@ fn download() -> Result<PathBuf> {
     Ok(wheels.join("nvidia/cu13"))
 }
 
-fn make_view(root: &Path, view: &Path) -> Result<()> {
+fn make_view(root: &Path, program: &Path, view: &Path) -> Result<()> {
     symlink(root, view.join("original"))?;
     fs::create_dir(view.join("bin"))?;
     let tools = [
@@ -148,10 +145,5 @@ fn make_view(root: &Path, view: &Path) -> Result<()> {
             symlink(root.join(part), view.join(part))?;
         }
     }
-    let ptxas = view.join("bin/ptxas");
-    fs::write(&ptxas, PTXAS_WRAPPER)?;
-    Ok(fs::set_permissions(
-        ptxas,
-        fs::Permissions::from_mode(0o755),
-    )?)
+    Ok(symlink(program, view.join("bin/ptxas"))?)
 }

@@ -217,7 +217,10 @@ impl<'m> PointsTo<'m> {
                 }
             } else if is_open {
                 self.copy_unknown(parameter);
-                let (to, from) = (self.node(parameter), self.passed(function.content_type(), index));
+                let (to, from) = (
+                    self.node(parameter),
+                    self.passed(function.content_type(), index),
+                );
                 self.flow(to, from, Some(0));
             }
         }

@@ -52,7 +52,8 @@ impl FinalValues {
         for kernel in kernels {
             for directive in source.directives_at(kernel) {
                 ensure!(
-                    !(directive.chooses("target") && CLAUSES.iter().any(|it| directive.chooses(it)))
+                    !(directive.chooses("target")
+                        && CLAUSES.iter().any(|it| directive.chooses(it)))
                         || directive.chooses("map"),
                     "clang does not map the `lastprivate` or `linear` variables of {}. Name them in \
                      a `map` clause.",
@@ -80,7 +81,11 @@ impl FinalValues {
             let context = Context::new();
             let host = context.parse(std::fs::read(host)?)?;
             let needed = read_afterwards(&counters, &Launch::all(&host, device));
-            (found.0).extend(needed.into_iter().map(|it| (it.place.clone(), it.name.clone())));
+            (found.0).extend(
+                needed
+                    .into_iter()
+                    .map(|it| (it.place.clone(), it.name.clone())),
+            );
         }
         Ok(found)
     }
@@ -121,15 +126,18 @@ fn may_leave_value(kernel: Function<'_>) -> bool {
         })
     };
     let names = Vec::from_iter(kernel.parameters().into_iter().map(Value::name));
-    let mut copies =
-        (parts.iter()).flat_map(|&part| names.iter().filter_map(move |it| ScalarCopy::of(part, it)));
+    let mut copies = (parts.iter())
+        .flat_map(|&part| names.iter().filter_map(move |it| ScalarCopy::of(part, it)));
     has_block(".omp.lastprivate.then")
         || has_block(".omp.linear.pu")
         || blocks().any(is_simd) && copies.any(is_assigned)
 }
 
 /// What a target `directive` lists in [`CLAUSES`] and does not map, and the same of its `simd` loops' variables.
-fn unmapped(source: &Source<'_>, directive: &Directive<'_>) -> (BTreeSet<String>, BTreeSet<String>) {
+fn unmapped(
+    source: &Source<'_>,
+    directive: &Directive<'_>,
+) -> (BTreeSet<String>, BTreeSet<String>) {
     if !directive.combines(&["target"]) {
         return Default::default();
     }
@@ -166,7 +174,11 @@ fn capture<'h>(launch: &Launch<'h, '_>, name: &str) -> Option<Instruction<'h>> {
     let mut arguments = launch.arguments()?.into_iter();
     let argument = arguments.find(|it| parameters[it.position].name() == name)?;
     // The value is widened on its way through a slot of eight bytes.
-    let mut users = argument.value?.source(Opcode::LLVMLoad)?.users().into_iter();
+    let mut users = argument
+        .value?
+        .source(Opcode::LLVMLoad)?
+        .users()
+        .into_iter();
     let load = users.find_map(|it| it.source(Opcode::LLVMStore))?;
     load.source(Opcode::LLVMLoad).and(load.as_instruction())
 }
@@ -177,7 +189,9 @@ fn is_read_again<'h>(load: Instruction<'h>, unused: &FxHashSet<Instruction<'h>>)
     let is_access = |user: Value| {
         user.operation() == Some(Opcode::LLVMLoad)
             || user.source(Opcode::LLVMStore).is_some_and(|it| it != home)
-            || user.as_instruction().is_some_and(|it| it.is_lifetime_marker())
+            || user
+                .as_instruction()
+                .is_some_and(|it| it.is_lifetime_marker())
     };
     if home.operation() != Some(Opcode::LLVMAlloca) || !home.users().into_iter().all(is_access) {
         return true;

@@ -124,9 +124,9 @@ impl FrontEnd {
         command.arg0(words.next().unwrap_or_default());
         let listing = command.arg("-###").args(words).output()?.stderr;
         let jobs = listing.split(|&byte| byte == b'\n');
-        let mut jobs = jobs.filter_map(shlex::bytes::split).map(|job| {
-            Vec::from_iter(job.into_iter().skip(1).map(OsString::from_vec))
-        });
+        let mut jobs = jobs
+            .filter_map(shlex::bytes::split)
+            .map(|job| Vec::from_iter(job.into_iter().skip(1).map(OsString::from_vec)));
         let host = jobs.find_map(|job| {
             let [arguments @ .., _, output, _, _, input] = &job[..] else {
                 return None;

@@ -140,11 +140,19 @@ impl<'h, 'd> Launch<'h, 'd> {
     }
 
     pub fn entries(&self) -> Vec<Entry<'h>> {
-        let (types, arrays) = (self.map_types().map(|it| it.1), [self.array(BASE_POINTERS), self.starts()]);
+        let (types, arrays) = (
+            self.map_types().map(|it| it.1),
+            [self.array(BASE_POINTERS), self.starts()],
+        );
         let entry = |(index, map_type): (i64, i64)| {
-            let element = |array| Some(self.store_to(array?, index * SLOT_BYTES as i64)?.operand(0));
+            let element =
+                |array| Some(self.store_to(array?, index * SLOT_BYTES as i64)?.operand(0));
             let [base, start] = arrays.map(element);
-            Entry { map_type, base, start }
+            Entry {
+                map_type,
+                base,
+                start,
+            }
         };
         (0..).zip(types.unwrap_or_default()).map(entry).collect()
     }

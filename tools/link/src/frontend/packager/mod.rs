@@ -126,7 +126,12 @@ impl Host {
 }
 
 /// Repairs `output`, which is a copy of `image`. Gives the front end that made it, if it says.
-fn repair(image: &Path, output: &Path, release: Release, host: &mut Host) -> Result<Option<FrontEnd>> {
+fn repair(
+    image: &Path,
+    output: &Path,
+    release: Release,
+    host: &mut Host,
+) -> Result<Option<FrontEnd>> {
     let bytes = std::fs::read(image)?;
     if !super::is_bitcode(&bytes) {
         return Ok(None);
@@ -178,7 +183,12 @@ fn repair(image: &Path, output: &Path, release: Release, host: &mut Host) -> Res
 }
 
 /// False if `module` is right as it is.
-fn compile_again(module: &Module<'_>, front_end: &FrontEnd, preprocess: impl Fn(&[&str]) -> Result<Vec<u8>>, output: &Path) -> Result<bool> {
+fn compile_again(
+    module: &Module<'_>,
+    front_end: &FrontEnd,
+    preprocess: impl Fn(&[&str]) -> Result<Vec<u8>>,
+    output: &Path,
+) -> Result<bool> {
     let mut facts = Vec::new();
     if let Some(path) = front_end.host_ir() {
         let (context, bitcode) = (Context::new(), std::fs::read(path)?);

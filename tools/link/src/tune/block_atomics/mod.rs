@@ -14,6 +14,7 @@
 //!   in front of it delivers what is pending at its address.
 //! - Floats are added up only if the compile allows reassociation.
 
+mod busy_teams;
 mod rewriter;
 
 use anyhow::Result;
@@ -66,7 +67,19 @@ pub fn run(workspace: &mut Workspace<'_, '_>) -> Result<()> {
     let Some(accesses) = accesses_beside(workspace, &targets) else {
         return Ok(());
     };
+    let slots = |it: &Target| {
+        Some(it.place.array_bytes? / workspace.layout().size(it.updates[0].value.ty()))
+    };
+    let most_slots = targets.iter().filter_map(slots).max();
+    let can_limit = workspace
+        .plan
+        .is_some_and(|it| it.league.most_teams.is_some());
+    let has_fewer_teams =
+        can_limit && most_slots.is_some_and(|it| busy_teams::limit(workspace, kernel, it));
     rewriter::combine(workspace, kernel, &targets, &accesses);
+    if has_fewer_teams {
+        workspace.note("a short loop is left to few teams, so that each has updates to combine");
+    }
     workspace.note("each block combines its atomic updates first");
     workspace.link(&[])?;
     workspace.optimize()
