@@ -5,6 +5,8 @@ program do_concurrent
   implicit none
   integer, parameter :: n = 3000, m = 20
   real :: x(n), y(n), table(m, m), least, total
+  complex(8) :: phase
+  integer(16) :: wide
   integer :: i, j
 
   x = [(real(i), i = 1, n)]
@@ -32,5 +34,13 @@ program do_concurrent
     total = total + x(i)
   end do
   if (least /= 5 .or. total /= 20100) error stop 4
+
+  ! Neither fits an argument of the kernel.
+  phase = cmplx(2, m, 8)
+  wide = shiftl(int(m, 16), 70)
+  do concurrent (i = 1:m)
+    y(i) = real(aimag(phase)) + int(shiftr(wide, 69))
+  end do
+  if (any(y(:m) /= 3 * m)) error stop 5
   print '(a)', 'ok'
 end program

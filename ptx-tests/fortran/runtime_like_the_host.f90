@@ -1,4 +1,5 @@
 ! What kernels call of flang's runtime gives what the host's runtime gives.
+! BUILDS: O3-lto
 module work
   implicit none
   integer, parameter :: room = 400

@@ -80,7 +80,7 @@ static const int primes[] = {2, 3, 5};
 static const Table fixed = {{1, 2, 3}, "text"};
 
 __attribute__((noinline)) static int add_to(const Table &from, Table &to) {
-#pragma omp target
+#pragma omp target map(primes)
   to.cells[1] += from.cells[1] + primes[2];
   return to.cells[1];
 }
@@ -90,7 +90,7 @@ static void read_only_objects() {
   expect("reference", 0, 9, add_to(fixed, own));
   expect("this", 0, 4, fixed.sum());
   int value = 0;
-#pragma omp target map(value) map(primes) nowait
+#pragma omp target map(value) nowait
   {
     int *cell = new (std::nothrow) int(primes[1] + fixed.cells[value]);
     value = *cell;

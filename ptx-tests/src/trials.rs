@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 const NVIDIA_ARCHS: [u32; 4] = [75, 80, 90, 100];
-/// The simulator does not run this one, so programs are only linked for it: one in three by default.
+/// The simulator does not run this one, so programs are only linked for it: one in six by default.
 const LINKED_AMD_ARCH: &str = "gfx1100";
 const DEFAULT_SEEDS: u64 = 2;
 
@@ -36,7 +36,7 @@ pub struct Options {
     /// How many seeds to run each build with under the checker [default: 2; with upstream, 0]
     #[arg(long, value_name = "N")]
     pub seeds: Option<u64>,
-    /// Make every build for each of these, such as 90 or 75,80,90,100 [default: one each, in turn]
+    /// Make every build for each of these, such as 90 or 75,80,90,100 [default: most builds, each for one]
     #[arg(long, value_delimiter = ',')]
     pub sm: Vec<u32>,
     /// Run every program on both AMD chips, and link it for gfx1100 [default: one chip, in turn]
@@ -86,6 +86,9 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
             builds.retain(|build| {
                 !build.is_plain || (Release::CLANG_22..=program.plain_until).contains(&release)
             });
+            if chosen.is_empty() {
+                thin_out(&mut builds, &program);
+            }
             if !program.releases.contains(&release) {
                 trials.push(trial(&program.name, || Ok(())).with_ignored_flag(true));
                 continue;
@@ -131,12 +134,24 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
     Ok(trials)
 }
 
+/// To fit CI's time, half of the programs have no reference build, and the others lack another one.
+fn thin_out(builds: &mut Vec<Build>, program: &TestProgram) {
+    let other = match program.area {
+        Area::Fortran => Build::O0,
+        _ => Build::O2_DEBUG,
+    };
+    let pair = [Build::REFERENCE, other];
+    if pair.iter().all(|it| builds.contains(it)) {
+        builds.retain(|&it| it != pair[program.turn() / 7 % pair.len()]);
+    }
+}
+
 /// The AMD architectures for `program`, which differ between programs unless `all` are asked for.
 fn amd_archs(program: &TestProgram, all: bool) -> impl Iterator<Item = &'static str> {
     let (chips, turn) = (Simulator::AMD_CHIPS, program.turn());
     // Dividing first keeps the chip independent of the build, which also goes by the turn.
     let own = chips[turn / 5 % chips.len()];
-    let linked = (all || turn.is_multiple_of(3)).then_some(LINKED_AMD_ARCH);
+    let linked = (all || turn.is_multiple_of(6)).then_some(LINKED_AMD_ARCH);
     (chips.into_iter().filter(move |&chip| all || chip == own)).chain(linked)
 }
 
@@ -149,12 +164,10 @@ pub fn trial(name: impl Into<String>, test: impl FnOnce() -> Result<()> + Send +
 struct Variant {
     build: Build,
     sm: u32,
-    /// False if the same build runs for another architecture, and this one only has to link.
-    runs: bool,
 }
 
-/// Pairs builds with architectures. By default a program meets each build and each architecture
-/// once, and the pairing differs between programs, so the suite as a whole meets every pair.
+/// Pairs builds with architectures. By default each build has one, and the pairing
+/// differs between programs, so the suite as a whole meets every pair.
 fn variants(
     program: &TestProgram,
     builds: &[Build],
@@ -167,26 +180,14 @@ fn variants(
     // clang 19 is older than sm_100.
     let archs = &NVIDIA_ARCHS[..NVIDIA_ARCHS.len() - usize::from(release == Release::CLANG_19)];
     if chosen.is_empty() && program.area == Area::OpenMp {
-        let variant = |index: usize| Variant {
-            build: builds[index % builds.len()],
+        let variant = |(index, &build)| Variant {
+            build,
             sm: archs[(index + program.turn()) % archs.len()],
-            runs: index < builds.len(),
         };
-        // A program for plain clang alone tests its optimizer, which is the same for each of them.
-        let count = match builds.iter().all(|build| build.is_plain) {
-            true => builds.len(),
-            false => archs.len().max(builds.len()),
-        };
-        return (0..count).map(variant).collect();
+        return (0usize..).zip(builds).map(variant).collect();
     }
     let sms = if chosen.is_empty() { &[90] } else { chosen };
-    let for_build = |&build| {
-        sms.iter().map(move |&sm| Variant {
-            build,
-            sm,
-            runs: true,
-        })
-    };
+    let for_build = |&build| sms.iter().map(move |&sm| Variant { build, sm });
     builds.iter().flat_map(for_build).collect()
 }
 
@@ -262,15 +263,12 @@ impl Suite {
         Ok(())
     }
 
-    fn test(&self, program: &TestProgram, Variant { build, sm, runs }: Variant) -> Result<()> {
+    fn test(&self, program: &TestProgram, Variant { build, sm }: Variant) -> Result<()> {
         let (builder, arch) = (self.builder(Vendor::Nvidia)?, format!("sm_{sm}"));
         if !program.link_errors.is_empty() {
             return builder.refuse(program, build, &[&arch]);
         }
         let executable = builder.compile(program, build, &[&arch])?;
-        if !runs {
-            return Ok(());
-        }
         let device = self.device()?;
         let Device::Simulator(simulator, _) = device else {
             return program

@@ -189,7 +189,8 @@ impl Module<'_> {
 
     /// Whether it has more debug information than lines.
     pub fn has_debugger_data(&self) -> bool {
-        (self.units()).any(|unit| !unit.contains("emissionKind: DebugDirectivesOnly"))
+        let kinds = ["emissionKind: FullDebug", "emissionKind: LineTablesOnly"];
+        (self.units()).any(|unit| kinds.iter().any(|it| unit.contains(it)))
     }
 
     /// Whether it has lines that are only for the compiler's messages, and would not reach the code.

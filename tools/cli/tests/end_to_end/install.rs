@@ -12,7 +12,9 @@ const SNAPSHOT: &str = r#"
     git -c user.name=test -c user.email=test@example.invalid commit --quiet --message snapshot"#;
 
 const FROM_GIT: &str = r#"
-    cargo install --quiet --debug --locked --root from-git --git "file://$PWD/clone" devicertl-cli"#;
+    cargo install --quiet --debug --locked --root from-git --git "file://$PWD/clone" devicertl-cli \
+        --config profile.dev.package.devicertl-link.opt-level=0 \
+        --config profile.dev.package.devicertl-fortran.opt-level=0"#;
 
 /// The patches stand in for a registry that holds the packages.
 const FROM_PACKAGES: &str = r#"

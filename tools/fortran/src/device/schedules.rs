@@ -233,10 +233,11 @@ fn dispatch(
     arguments: &[&Value],
     results: &[Type],
 ) -> Vec<Value> {
-    let (source, thread) = (
-        builder.zero(&"!fir.ref<i8>".into()),
-        builder.constant(0, "i32"),
-    );
+    let source = builder.zero(&"!fir.ref<i8>".into());
+    // The runtime keeps a thread's state in this number.
+    let thread = builder
+        .call("__kmpc_global_thread_num", &[&source], &["i32".into()])
+        .remove(0);
     let arguments = [&[&source, &thread], arguments].concat();
     builder.call(&format!("__kmpc_dispatch_{step}_8u"), &arguments, results)
 }

@@ -1,4 +1,5 @@
-//! Spreads all the indices of an offloaded `do concurrent`, and brings back what it reduces.
+//! Spreads all the indices of an offloaded `do concurrent`, brings back what it reduces, and copies its
+//! large scalars.
 //!
 //! ```text
 //! map(%sum) by value; omp.loop_nest (%i, %j)   =>   map(tofrom: %sum); omp.loop_nest (%j, %i) collapse(2)
@@ -10,7 +11,7 @@
 
 use anyhow::Result;
 
-use crate::mlir::{Module, Op, Value};
+use crate::mlir::{Module, Op, Type, Value};
 use crate::omp::{Clause, Flags, TARGET};
 use crate::scope::{Scope, rewrite_maps};
 
@@ -25,10 +26,14 @@ pub fn run(module: &mut Module) -> Result<()> {
             .flat_map(|op| op.clause(Clause::Reduction));
         let reduced = Vec::from_iter(reduced.map(|it| scope.storage(it).clone()));
         for entry in &mut construct.entries {
-            if entry.map.is_by_value() && reduced.contains(&entry.argument) {
-                entry.map.set_by_value(false);
-                entry.map.set_flags(&Flags::of("to|from|implicit"));
-            }
+            let flags = match entry.argument.ty.pointee() {
+                _ if !entry.map.is_by_value() => continue,
+                _ if reduced.contains(&entry.argument) => "to|from|implicit",
+                Some(ty) if !fits_word(&ty) => "to|implicit",
+                _ => continue,
+            };
+            entry.map.set_by_value(false);
+            entry.map.set_flags(&Flags::of(flags));
         }
         construct.op.for_all(&mut |op| {
             if is_concurrent(op) {
@@ -37,6 +42,24 @@ pub fn run(module: &mut Module) -> Result<()> {
         });
         Ok(())
     })
+}
+
+/// Only such a value can be an argument of the kernel. flang would copy a larger one nowhere.
+fn fits_word(ty: &Type) -> bool {
+    const WORDS: [&str; 11] = [
+        "index",
+        "i1",
+        "i8",
+        "i16",
+        "i32",
+        "i64",
+        "f16",
+        "bf16",
+        "f32",
+        "f64",
+        "complex<f32>",
+    ];
+    WORDS.contains(&ty.text()) || ty.text().starts_with("!fir.logical") || ty.pointee().is_some()
 }
 
 /// The variable of an OpenMP loop has one of Fortran's integer types.
