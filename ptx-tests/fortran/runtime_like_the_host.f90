@@ -83,6 +83,7 @@ contains
     call put(r, [fraction(x), nearest(x, 1d0) - x, spacing(x), rrspacing(x), scale(x, k), set_exponent(x, k)])
     call put(r, [erfc_scaled(x), gamma(x), hypot(x, 2d0), bessel_j0(x), bessel_jn(k, x), sind(x), anint(x)])
     call put(r, real([exponent(x), k**k, modulo(-k, 2), ishftc(k, 31), popcnt(k), nint(x), ceiling(x)], 8))
+    call put(r, [x**int(k, 8), x**int(-k, 2), real([k**(-k), (-1)**(-k), int(int(k, 8)**(7 * k) / 1000000)], 8)])
     z = z * z / (z + 1) + abs(z) + exp(z) + sqrt(z) + log(z) + sin(z) + z**2
     call put(r, [z%re, z%im])
     text = ' ab' // achar(96 + k)

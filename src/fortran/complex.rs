@@ -23,17 +23,3 @@ extern "C" fn __devicertl_cpow(
 ) {
     *result = complex(re, im).pow(complex(power_re, power_im));
 }
-
-/// Repeated squaring, which is exact for small whole parts, as on the host.
-#[unsafe(no_mangle)]
-extern "C" fn __devicertl_cpowi(result: &mut Complex, re: f64, im: f64, power: i64) {
-    let one = complex(1.0, 0.0);
-    let (mut product, mut square, mut rest) = (one, complex(re, im), power.unsigned_abs());
-    while rest > 0 {
-        if rest % 2 == 1 {
-            product = product.mul(square);
-        }
-        (square, rest) = (square.mul(square), rest / 2);
-    }
-    *result = if power < 0 { one.div(product) } else { product };
-}

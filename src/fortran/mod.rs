@@ -35,6 +35,7 @@ mod forall;
 mod format;
 mod formatted;
 mod numeric;
+mod power;
 mod print;
 mod record;
 mod reduce;

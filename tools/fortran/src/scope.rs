@@ -27,8 +27,7 @@ impl<'m> std::ops::Deref for Scope<'m> {
 
 impl<'m> Scope<'m> {
     pub fn is_after_22(&self) -> bool {
-        let compiler = self.module.op.get("llvm.ident").and_then(Release::named_in);
-        compiler.is_some_and(|number| number > Release::CLANG_22.number())
+        is_after_22(self.module)
     }
 
     /// The definition that an attribute such as `@name` refers to.
@@ -115,6 +114,11 @@ pub fn rewrite(
     }
     add_declarations(module);
     Ok(())
+}
+
+pub fn is_after_22(module: &Module) -> bool {
+    let compiler = module.op.get("llvm.ident").and_then(Release::named_in);
+    compiler.is_some_and(|number| number > Release::CLANG_22.number())
 }
 
 /// Declares the functions that new code calls.

@@ -196,7 +196,12 @@ fn compile_for_host(command: FrontEnd, options: &Options) -> Result<ExitStatus> 
         host.op.attributes.set(OFFLOADS_CONCURRENT, "");
     }
     let device = pipeline::run(&mut host, options)?;
-    let status = command.clone().run_on(&host)?;
+    // No pass changes code without directives, and flang reads a source faster than its MLIR.
+    let has_directives = host.op.all().any(|op| op.name.starts_with("omp."));
+    let status = match has_directives || !command.input().is_file() {
+        true => command.clone().run_on(&host)?,
+        false => command.clone().with(["-w"]).run()?,
+    };
     let output = command.path("-o")?;
     if status.success() && command.has("-emit-llvm-bc") && output.is_file() {
         fs::write(&output, wrap(&fs::read(&output)?, &device.to_string())?)?;

@@ -99,3 +99,32 @@ end program
         &["choice.F90:5: `metadirective` and `declare variant` cannot choose by the device"],
     );
 }
+
+#[test]
+fn a_module_without_directives_serves_another_files_kernel() {
+    const SHAPES: &str = "module shapes
+        type row
+          integer :: width = 3
+          integer, allocatable :: cells(:)
+        end type
+        integer, parameter :: primes(3) = [2, 3, 5]
+      end";
+    const MAIN: &str = "use shapes
+        integer :: total
+        !$omp target map(from: total)
+        block
+          class(row), allocatable :: own
+          allocate (own)
+          own%cells = primes
+          total = own%cells(own%width) * 100 + sum(own%cells)
+        end block
+        !$omp end target
+        print '(a,i0)', 'total ', total
+      end";
+    let session = session();
+    for (name, text) in [("shapes.f90", SHAPES), ("user.f90", MAIN)] {
+        std::fs::write(session.path(name), text).unwrap();
+    }
+    let script = "devicertl fc shapes.f90 user.f90; simulate --check a.out";
+    session.run(script, &["total 510"]);
+}

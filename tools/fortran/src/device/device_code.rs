@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 
 use crate::mlir::{Block, Builder, Definitions, Module, Op, Substitution, Type, Value, symbols_in};
 use crate::omp::{Map, TARGET};
-use crate::scope::symbols;
+use crate::scope::{is_after_22, symbols};
 
 const DECLARE_TARGET: &str = "omp.declare_target";
 /// What is dropped unless device code refers to it.
@@ -30,6 +30,9 @@ const CODE: [&str; 6] = [
 
 pub fn run(module: &mut Module) -> Result<()> {
     let needed = needed_symbols(module);
+    if needed.is_empty() && !module.op.all().any(|op| op.is(TARGET)) && !is_after_22(module) {
+        drop_type_descriptions(module);
+    }
     let is_needed = |op: &Op| op.symbol().is_some_and(|it| needed.contains(&it));
     let functions = module
         .body()
@@ -48,6 +51,23 @@ pub fn run(module: &mut Module) -> Result<()> {
         true
     });
     Ok(())
+}
+
+/// They are most of the cost of a module without device code. With flang 22, each file that needs one has a copy.
+fn drop_type_descriptions(module: &mut Module) {
+    let is_copy = |op: &Op| op.is("fir.global") && op.get("linkName") == Some("\"linkonce_odr\"");
+    let may_name_one = |op: &Op| {
+        let is_derived = |it: &Op| it.results[0].ty.text().contains("!fir.type<");
+        op.all()
+            .any(|it| it.is("fir.address_of") || it.is("fir.embox") && is_derived(it))
+    };
+    if !module
+        .body()
+        .iter()
+        .any(|op| op.is("fir.global") && !is_copy(op) && may_name_one(op))
+    {
+        module.body().retain(|op| !is_copy(op));
+    }
 }
 
 fn is_declared_target(op: &Op) -> bool {

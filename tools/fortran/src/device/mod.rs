@@ -4,6 +4,7 @@ pub mod complex_calls;
 pub mod device_code;
 pub mod formatted_output;
 pub mod host_values;
+pub mod integer_powers;
 pub mod linear;
 pub mod nowait;
 pub mod parallel_loops;

@@ -5,14 +5,23 @@
 //! ```
 //!
 //! A GPU's heap serves few threads at a time. Legal unless the variable is allocatable, since nothing else
-//! can free it. The link step moves a large one off the stack again.
+//! can free it. The link step moves a large one off the stack again. flang 23 crashes if a team's own
+//! copy is on the stack, so there that one stays.
 
 use anyhow::Result;
 
-use crate::mlir::{Builder, Module, Op, Type};
+use crate::mlir::{Builder, Module, Op, Type, symbols_in};
+use crate::scope::is_after_22;
 
 pub fn run(module: &mut Module) -> Result<()> {
+    let of_teams = match is_after_22(module) {
+        true => recipes_of_teams(module),
+        false => Vec::new(),
+    };
     for recipe in module.body() {
+        if recipe.symbol().is_some_and(|it| of_teams.contains(&it)) {
+            continue;
+        }
         let ty = Type::from(recipe.get("type").unwrap_or_default());
         let is_allocatable = ty.pointee().unwrap_or(ty).is_allocatable();
         let allocates = recipe.all().any(|op| op.is("fir.allocmem"));
@@ -28,6 +37,13 @@ pub fn run(module: &mut Module) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn recipes_of_teams(module: &Module) -> Vec<String> {
+    let is_serial =
+        |op: &&Op| op.is_any(&["omp.teams", "omp.distribute"]) && !op.has("omp.composite");
+    let privates = module.op.all().filter(is_serial).flat_map(Op::privates);
+    privates.flat_map(|it| symbols_in(&it.recipe)).collect()
 }
 
 fn on_stack(mut op: Op) -> Vec<Op> {
