@@ -9,7 +9,26 @@ typedef struct {
   int word[9];
 } Payload;
 
+/* Nothing else in these kernels opens a region, and OpenMPOpt does not look into such tasks. */
+static void regions_in_tasks(void) {
+  int cells[3][40] = {0};
+#pragma omp target map(cells)
+#pragma omp taskloop shared(cells)
+  for (int row = 0; row < 2; row++)
+#pragma omp parallel for
+    for (int i = 0; i < 40; i++)
+      cells[row][i] += i;
+#pragma omp target map(cells)
+#pragma omp task shared(cells) depend(out : cells)
+#pragma omp parallel for
+  for (int i = 0; i < 40; i++)
+    cells[2][i] += i;
+  for (int row = 0; row < 3; row++)
+    expect("a region in a task", row, 39 + 7, cells[row][39] + cells[row][7]);
+}
+
 int main(void) {
+  regions_in_tasks();
   int host = 0, size = 0, serial = 0, chain = 1, chain_seen = 0;
   int grouped = 0, grouped_seen = 0, in_final = -1, out_of_final = -1;
   int waited[LIMIT] = {0}, at_end[LIMIT] = {0};

@@ -26,6 +26,8 @@ facts! {
     fn most_teams() -> u32 = u32::MAX;
     /// Whether the kernel's threads keep their states in memory. If not, nothing changes them.
     fn keeps_state() -> bool = true;
+    /// Whether the link step builds the kernel, and not OpenMPOpt.
+    fn has_link_step() -> bool = false;
     /// The compiler's major version. The library for plain clang is built once for each that it serves.
     #[cfg(devicertl_lowered)]
     fn release() -> u32 = 22;

@@ -6,6 +6,7 @@
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::context::Context;
+use super::facts;
 use super::kernel::{self, Work};
 use super::loops::ring;
 use super::memory::stack;
@@ -118,8 +119,12 @@ fn team_of_workers<G: Gpu>(
     region: &Region<'_>,
 ) -> Option<(Work, u32)> {
     let work = region.work.filter(|_| known.is_serial_in(Mode::Generic))?;
-    let wanted =
-        Context::own::<G>(outer).map_or(region.threads, |own| own.team_size(region.threads));
+    let wanted = match Context::own::<G>(outer) {
+        // OpenMPOpt overlooks a region in a `taskloop` or a task with `depend`, so its workers cannot run it.
+        Some(own) if own.task_depth() != 0 && !facts::has_link_step() => return None,
+        Some(own) => own.team_size(region.threads),
+        None => region.threads,
+    };
     let size = wanted.unwrap_or(u32::MAX).min(workers::<G>());
     (size > 1).then_some((work, size))
 }

@@ -25,6 +25,8 @@ pub enum Build {
     Reference,
     /// By plain clang, which knows none of the link step's options.
     Plain,
+    /// The same with LLVM's runtime, whose own races would stop the checker.
+    Upstream,
 }
 
 impl Build {
@@ -33,7 +35,7 @@ impl Build {
             Self::Normal => &["--verify-passes"],
             // The simulator runs the PTX, so optimizing the machine code would only take time.
             Self::Reference => &["--reference", "--ptxas-arg=-O0"],
-            Self::Plain => &[],
+            Self::Plain | Self::Upstream => &[],
         }
     }
 }

@@ -154,7 +154,7 @@ impl Checker<'_> {
             return Ok(host);
         };
         let simulation = Simulation {
-            check: build != Build::Reference,
+            check: matches!(build, Build::Normal | Build::Plain),
             seed: recipe.seed,
             sm: recipe.sm(),
             chip: recipe.chip(),
@@ -164,7 +164,10 @@ impl Checker<'_> {
         let mut command = Device::Simulator(simulator.clone(), simulation).command(program)?;
         command.envs([NO_SYMBOLS]);
         // Only the link step sizes the stack of a kernel with recursion.
-        command.envs((build == Build::Plain).then_some(("LIBOMPTARGET_STACK_SIZE", "65536")));
+        command.envs(
+            matches!(build, Build::Plain | Build::Upstream)
+                .then_some(("LIBOMPTARGET_STACK_SIZE", "65536")),
+        );
         Ok(command)
     }
 

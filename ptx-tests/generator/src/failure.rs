@@ -38,7 +38,7 @@ impl Failure {
     pub fn verdict(&self) -> &'static str {
         match self.builds[..] {
             [Build::Normal] => "only the normal build is wrong",
-            [Build::Plain] => "plain clang's build is wrong",
+            [Build::Plain | Build::Upstream] => "plain clang's build is wrong",
             [Build::Reference] => "only the reference build is wrong",
             _ => "both builds are wrong",
         }

@@ -31,7 +31,7 @@ mod variables;
 use anyhow::{Context, Result, ensure};
 use build::Build;
 use check::Checker;
-use devicertl_toolkit::{Compiler, Project, Tools, Vendor, map_in_parallel};
+use devicertl_toolkit::{Compiler, Project, RuntimeKind, Tools, Vendor, map_in_parallel};
 use failure::{Failure, Stage};
 use features::Feature;
 use program::{Level, Recipe};
@@ -59,6 +59,9 @@ pub struct Options {
     /// Build with plain clang and the library alone
     #[arg(long)]
     plain: bool,
+    /// With --plain, the device runtime to link
+    #[arg(long, value_enum, default_value_t, requires = "plain")]
+    runtime: RuntimeKind,
     /// Write the kernels in Fortran
     #[arg(long, conflicts_with_all = ["plain", "without"])]
     fortran: bool,
@@ -126,7 +129,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         true => Tools::set_up_with_flang()?,
         false => Tools::set_up()?,
     };
-    let runtime = project.runtime(vendor)?;
+    let runtime = project.runtime_of(options.runtime, vendor, &tools)?;
     let compiler = |arch: &str| {
         let compiler = Compiler::new(&tools, &runtime, &[arch])?;
         if options.plain {
@@ -142,6 +145,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
             compiler: &compiler,
             simulator: project.simulator_of(vendor)?,
             builds: match (options.plain, options.no_reference) {
+                (true, _) if options.runtime == RuntimeKind::Upstream => &[Build::Upstream],
                 (true, _) => &[Build::Plain],
                 (_, true) => &[Build::Normal],
                 _ => &[Build::Normal, Build::Reference],

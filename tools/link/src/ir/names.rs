@@ -74,6 +74,7 @@ pub mod fact {
     pub const TEAM_SIZE: &str = "__devicertl_fact_team_size";
     pub const MOST_TEAMS: &str = "__devicertl_fact_most_teams";
     pub const KEEPS_STATE: &str = "__devicertl_fact_keeps_state";
+    pub const HAS_LINK_STEP: &str = "__devicertl_fact_has_link_step";
     pub const RELEASE: &str = "__devicertl_fact_release";
     /// No question: a call shows the step that the code changes a thread's state.
     pub const CHANGES_STATE: &str = "__devicertl_fact_changes_state";

@@ -159,7 +159,10 @@ impl<'a, 'c> Workspace<'a, 'c> {
             wants_team_per_iteration: false,
             held_math: Vec::new(),
             notes: Vec::new(),
-            answers: vec![(fact::RELEASE, options.release.number().into())],
+            answers: vec![
+                (fact::RELEASE, options.release.number().into()),
+                (fact::HAS_LINK_STEP, 1),
+            ],
             has_marked_lines: false,
         })
     }
