@@ -26,6 +26,33 @@ __attribute__((noinline)) static int sum_of_squares(int count) {
   return sum;
 }
 
+/* Inlining this saves and restores the stack pointer. */
+__attribute__((always_inline)) static int last_of_array(int count) {
+  volatile int *array = (int *)__builtin_alloca(count * sizeof(int));
+  for (int i = 0; i < count; i++)
+    array[i] = 1;
+  return array[count - 1];
+}
+
+__attribute__((noinline)) static int fill_frame(int value) {
+  volatile int own[32];
+  for (int i = 0; i < 32; i++)
+    own[i] = value;
+  return own[value];
+}
+
+/* Each round gives its array back, and the locals in front of it must survive the next call. */
+template <int WORDS> __attribute__((noinline)) static int rounds_with_array(int count) {
+  volatile int kept[WORDS], sum = 0;
+  for (int i = 0; i < WORDS; i++)
+    kept[i] = i + 1;
+  for (int round = 0; round < 15 * count; round++)
+    sum += last_of_array(count) + fill_frame(0);
+  for (int i = 0; i < WORDS; i++)
+    sum += kept[i] - i - 1;
+  return sum;
+}
+
 static void open_region(int depth, int *threads) {
   if (depth > 0)
     open_region(depth - 1, threads);
@@ -68,6 +95,12 @@ int main(int one, char **) {
   }
   for (int thread = 0; thread < THREADS; thread++)
     expect("from alloca", thread, 1 + 199 * 200 * 399 / 6, sums[thread]);
+
+#pragma omp target map(from : sums)
+  sums[0] = rounds_with_array<3>(40 * one), sums[1] = rounds_with_array<7>(40 * one),
+  sums[2] = rounds_with_array<11>(40 * one), sums[3] = rounds_with_array<15>(40 * one);
+  for (int frame = 0; frame < 4; frame++)
+    expect("in front of an array of run-time size", frame, 600, sums[frame]);
 
   int threads = 0;
 #pragma omp target teams num_teams(1) thread_limit(64) map(threads)

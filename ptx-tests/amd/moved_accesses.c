@@ -24,6 +24,21 @@ int main(int one, char **argv) {
       seen[i / 2] += position, position += 3;
     for (int i = 0; i < N - 7; i++)
       expect("linear variable", i, 4 + 3 * i, seen[i]);
+    /* The same behind an earlier barrier of the same basic block. */
+    position = 4;
+#pragma omp target parallel num_threads(256) map(position, seen[:N])
+    {
+#pragma omp barrier
+      int start = position, own = omp_get_thread_num();
+#pragma omp barrier
+      for (int i = own; i < N; i += 256) {
+        seen[i] = start + i;
+        if (i == N - 1)
+          position = 0;
+      }
+    }
+    for (int i = 0; i < N; i++)
+      expect("between two barriers", i, 4 + i, seen[i]);
     free(seen);
   }
 

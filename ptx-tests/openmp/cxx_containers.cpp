@@ -2,6 +2,7 @@
 // once, and a tree stays balanced through any insertions and removals.
 // libstdc++ destroys a tree by recursion.
 // BUILDS: O0 O2
+// PLAIN-AMD-SKIP: LLVM 22 drops the wait from a release of `shared_ptr`
 // ENV: LIBOMPTARGET_STACK_SIZE=16384
 #include "launch.h"
 #include <list>

@@ -3,6 +3,8 @@
 // loop shape, as long as each iteration runs once.
 // FLAGS: -Wno-pass-failed
 // PLAIN-UNTIL: 22
+// With full debug information, clang leaves a team's reduction variable on the stack.
+// AMD-SKIP-BUILDS: plain-O2-g
 #include "launch.h"
 
 enum { N = 64 * 7 + 9, ROWS = 7, COLUMNS = 13, LAYERS = 5 };

@@ -1,6 +1,8 @@
 // Bare kernels, which never start the runtime: the ompx.h routines in three
 // dimensions, and dynamic shared memory there and in ordinary kernels.
 // SINCE: 21
+// The reference build's static LDS leaves no room for the largest launch.
+// AMD-SKIP-BUILDS: reference
 // ENV: LIBOMPTARGET_SHARED_MEMORY_SIZE=512
 #include "device_check.h"
 #include "launch.h"

@@ -1,6 +1,8 @@
 // Each of the runtime's stated limits can be reached, and going past it stops
 // the kernel with a message.
 // BUILDS: O0 O2
+// 127 unoptimized levels need more stack than AMD's hardware has.
+// AMD-SKIP-BUILDS: O0 plain-O0
 // ENV: LIBOMPTARGET_STACK_SIZE=65536
 // RUN:
 // RUN: levels

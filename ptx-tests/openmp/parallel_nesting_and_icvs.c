@@ -1,5 +1,6 @@
 // Deep nests of active and inactive regions report every ancestor, and each task
 // inherits its control variables and keeps its changes to itself.
+// AMD-ENV: LIBOMPTARGET_STACK_SIZE=65536
 // PLAIN-ENV: LIBOMPTARGET_STACK_SIZE=65536
 #include "device_check.h"
 #include "launch.h"

@@ -118,8 +118,13 @@ int main(int argc, char **argv) {
     omp_set_num_threads(7);
     EQUAL(7, count_threads());
   }
+#if defined(PLAIN_CLANG) && defined(__AMDGCN__)
+  enum { FEWEST = 96 - 64 }; // The main thread's wave comes out of the limit.
+#else
+  enum { FEWEST = 64 };
+#endif
 #pragma omp target thread_limit(96)
-  IN_RANGE(64, 96, counters[argc]());
+  IN_RANGE(FEWEST, 96, counters[argc]());
 
 #pragma omp target parallel num_threads(3)
   {

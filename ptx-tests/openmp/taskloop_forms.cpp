@@ -1,7 +1,7 @@
 // How taskloop cuts a loop under each clause, its empty and backward loops, and
 // task reductions that nest, span arrays or need the original item.
 // FLAGS: -Wno-pass-failed
-// PLAIN-ENV: LIBOMPTARGET_STACK_SIZE=4096
+// PLAIN-ENV: LIBOMPTARGET_STACK_SIZE=16384
 // SINCE: 20
 #include "device_check.h"
 #include "launch.h"

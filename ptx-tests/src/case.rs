@@ -24,6 +24,8 @@ pub struct Case {
     pub environment: Vec<(String, String)>,
     /// More of them, with plain clang alone.
     pub plain_environment: Vec<(String, String)>,
+    /// More of them, on AMD.
+    pub amd_environment: Vec<(String, String)>,
     /// Texts that it must print.
     pub prints: Vec<String>,
     /// If there are any, it must fail and print all of these.

@@ -87,6 +87,8 @@ pub struct TestProgram {
     pub plain_until: Release,
     /// Whether it is built for AMD GPUs too.
     pub portable: bool,
+    /// The names of the builds that do not run on AMD.
+    pub amd_skipped_builds: Vec<String>,
     /// If there are any, it must fail to build with a message that holds all of these.
     pub link_errors: Vec<String>,
     /// Its runs.
@@ -161,6 +163,7 @@ impl TestProgram {
             releases: Release::CLANG_19..=Release::CLANG_23,
             plain_until: Release::CLANG_23,
             portable: matches!(area, Area::OpenMp | Area::Fortran | Area::Amd),
+            amd_skipped_builds: Vec::new(),
             link_errors: Vec::new(),
             cases: Vec::new(),
         };
@@ -202,9 +205,10 @@ impl TestProgram {
                 arguments: words.collect(),
                 ..common.clone()
             }),
-            "ENV" | "PLAIN-ENV" => {
+            "ENV" | "PLAIN-ENV" | "AMD-ENV" => {
                 let environment = match name {
                     "ENV" => &mut case.environment,
+                    "AMD-ENV" => &mut case.amd_environment,
                     _ => &mut case.plain_environment,
                 };
                 for word in words {
@@ -224,6 +228,7 @@ impl TestProgram {
             "AT-UNLOAD" => case.stops_at_unload = true,
             "NO-KERNEL" => case.stays_on_host = true,
             "LINK-ERROR" => self.link_errors.push(text()?),
+            "AMD-SKIP-BUILDS" => self.amd_skipped_builds.extend(words),
             "FLAGS" => self.flags.extend(words),
             "ARCHIVE" => self.archived.push(source.to_owned()),
             "BUILDS" => {
@@ -275,8 +280,10 @@ impl TestProgram {
 
     /// Its runs in that `build` on the AMD simulator.
     pub fn amd_cases(&self, build: Build) -> impl Iterator<Item = Case> {
-        let cases = self.cases_of(build).filter(|case| case.amd_skip.is_none());
+        let runs = !self.amd_skipped_builds.contains(&build.name());
+        let cases = (self.cases_of(build)).filter(move |case| runs && case.amd_skip.is_none());
         cases.map(|mut case| {
+            case.environment.append(&mut case.amd_environment);
             if !case.amd_stops.is_empty() {
                 case.stops = std::mem::take(&mut case.amd_stops);
                 case.prints.clear();

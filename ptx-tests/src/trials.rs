@@ -39,7 +39,7 @@ pub struct Options {
     /// Make every build for each of these, such as 90 or 75,80,90,100 [default: most builds, each for one]
     #[arg(long, value_delimiter = ',')]
     pub sm: Vec<u32>,
-    /// Run every program on both AMD chips, and link it for gfx1100 [default: one chip, in turn]
+    /// Run every build on both AMD chips, and link it for gfx1100 [default: one build on one chip]
     #[arg(long)]
     pub all_gfx: bool,
     /// Keep this many blocks resident in every run, or as many as an H100 holds [default: by seed]
@@ -86,7 +86,7 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
             builds.retain(|build| {
                 !build.is_plain || (Release::CLANG_22..=program.plain_until).contains(&release)
             });
-            if chosen.is_empty() {
+            if chosen.is_empty() && !options.all_gfx {
                 thin_out(&mut builds, &program);
             }
             if !program.releases.contains(&release) {
@@ -110,9 +110,12 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
                 let own = program.turn() % builds.len();
                 let mut in_turn = builds[own..].iter().chain(&builds[..own]);
                 let running = in_turn.find(|&&it| program.amd_cases(it).next().is_some());
-                let build = *running.unwrap_or(&builds[own]);
+                if !options.all_gfx {
+                    builds = vec![*running.unwrap_or(&builds[own])];
+                }
                 let archs = amd_archs(&program, options.all_gfx || area == Area::Amd);
-                for arch in archs.filter(|&arch| is_ours || arch != LINKED_AMD_ARCH) {
+                let archs = archs.filter(|&arch| is_ours || arch != LINKED_AMD_ARCH);
+                for (arch, build) in archs.flat_map(|it| builds.iter().map(move |&b| (it, b))) {
                     let (suite, program) = (suite.clone(), program.clone());
                     let name = format!("{}/{}/amdgcn-{arch}", program.name, build.name());
                     trials.push(trial(name, move || {

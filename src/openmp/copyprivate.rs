@@ -63,7 +63,7 @@ pub unsafe fn offer<G: Gpu>(team: Team<G>, source: Option<*mut u8>, read: impl F
     // CONVERGENCE: all members. Publishes the values.
     unsafe { team.barrier() };
     if source.is_none() {
-        read(SOURCE.get::<G>().load(Relaxed));
+        read(SOURCE.published::<G>());
     }
     // SAFETY: no member has left since the first barrier.
     // CONVERGENCE: all members. The construct's own barrier, which also ends the reads.

@@ -41,6 +41,17 @@ impl PerTeam<core::sync::atomic::AtomicU32> {
     }
 }
 
+impl<T> PerTeam<core::sync::atomic::AtomicPtr<T>> {
+    /// The address that one thread has stored before a barrier.
+    ///
+    /// OpenMPOpt would replace an atomic load by the caller's own value of what that thread stored.
+    #[inline(always)]
+    pub fn published<G: Gpu>(&'static self) -> *mut T {
+        // SAFETY: the next store comes after another barrier.
+        unsafe { self.get::<G>().as_ptr().read_volatile() }
+    }
+}
+
 /// # Safety
 /// Every bit pattern is a value of the type, and all its accesses are atomic.
 pub unsafe trait AnyBits {}

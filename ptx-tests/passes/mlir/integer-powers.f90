@@ -1,11 +1,10 @@
-! CLANG: 23
-! CASE: -DBASE=k
-! GAINS: @__devicertl_ipowi
-! CASE: -DBASE=x
+! CASE: -DKIND=8
+! GAINS: @__devicertl_powi
+! CASE: -DKIND=4
 ! KEEPS: math.fpowi
-subroutine run(x, k, n)
+subroutine run(x, n)
   !$omp declare target
   real :: x
-  integer :: k, n
-  x = BASE**n
+  integer(KIND) :: n
+  x = x**n
 end subroutine

@@ -72,7 +72,7 @@ const HINTS: [(&str, &str); 13] = [
     ),
 ];
 
-/// flang says this twice for each file, of a flag that `fc` adds.
+/// flang says this of a flag that `fc` adds.
 const NOISE: &str = "OpenMP support for version 51 in flang is still incomplete";
 
 /// Flags that make the messages fit to pass through [`relay`].

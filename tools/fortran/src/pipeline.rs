@@ -34,7 +34,7 @@ const FOR_DEVICE: &[Pass] = &[
     Pass("device-refusals", device::refusals::run, "Refuses what flang would compile wrongly for a GPU"),
     Pass("private-arrays", device::private_arrays::run, "Takes the private copy of an array from the stack"),
     Pass("complex-calls", device::complex_calls::run, "Avoids calls with complex arguments or results"),
-    Pass("integer-powers", device::integer_powers::run, "Calls the runtime for powers that flang 23 cannot compile"),
+    Pass("integer-powers", device::integer_powers::run, "Calls the runtime for powers that flang cannot compile"),
     Pass("formatted-output", device::formatted_output::run, "Gives output with a format its own entry points"),
     // These two need a loop's own bounds, which `schedules` replaces.
     Pass("parallel-loops", device::parallel_loops::run, "Gives a team's threads a `simd` or `loop` in `distribute`"),

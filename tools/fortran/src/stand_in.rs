@@ -23,6 +23,7 @@ pub const STAGE_MARK: &str = "devicertl-fortran-stage";
 const OWN_OPTION: &str = "--devicertl-";
 /// The actions that turn a source into code.
 const COMPILING: [&str; 4] = ["-emit-llvm-bc", "-emit-llvm", "-emit-obj", "-S"];
+const CANNOT_RUN: &str = "cannot run flang's front end";
 const HOST_IR: &str = "-fopenmp-host-ir-file-path";
 
 const TO_MLIR: [&str; 9] = [
@@ -117,9 +118,24 @@ impl FrontEnd {
     }
 
     fn run_with(&self, input: Stdio) -> Result<ExitStatus> {
-        let flang = self.path("-resource-dir")?.join("../../../bin/flang");
-        let status = Command::new(&flang).args(&self.0).stdin(input).status();
-        status.with_context(|| format!("cannot run {}", flang.display()))
+        self.command()?.stdin(input).status().context(CANNOT_RUN)
+    }
+
+    /// Runs it on a source whose warnings have been shown. That of OpenMP's version ignores `-w`.
+    fn run_again(self) -> Result<ExitStatus> {
+        let mut command = self.with(["-w"]).command()?;
+        let output = command.stdout(Stdio::inherit()).output();
+        let output = output.context(CANNOT_RUN)?;
+        let messages = String::from_utf8_lossy(&output.stderr);
+        let is_new = |line: &&str| !line.contains("OpenMP support for version");
+        (messages.lines().filter(is_new)).for_each(|line| eprintln!("{line}"));
+        Ok(output.status)
+    }
+
+    fn command(&self) -> Result<Command> {
+        let mut command = Command::new(self.path("-resource-dir")?.join("../../../bin/flang"));
+        command.args(&self.0);
+        Ok(command)
     }
 }
 
@@ -200,7 +216,7 @@ fn compile_for_host(command: FrontEnd, options: &Options) -> Result<ExitStatus> 
     let has_directives = host.op.all().any(|op| op.name.starts_with("omp."));
     let status = match has_directives || !command.input().is_file() {
         true => command.clone().run_on(&host)?,
-        false => command.clone().with(["-w"]).run()?,
+        false => command.clone().run_again()?,
     };
     let output = command.path("-o")?;
     if status.success() && command.has("-emit-llvm-bc") && output.is_file() {

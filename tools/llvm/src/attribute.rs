@@ -16,6 +16,8 @@ pub enum Attribute<'a> {
     Flag(&'a str),
     /// `"key"="value"`.
     Text(&'a str, &'a str),
+    /// `memory(inaccessiblemem: readwrite)`: it has an effect, but on no memory that the program can name.
+    HiddenEffect,
 }
 
 pub(crate) fn kind(flag: &str) -> u32 {
@@ -30,6 +32,7 @@ impl Attribute<'_> {
         let context = owner.context();
         match self {
             Self::Flag(flag) => llvm!(LLVMCreateEnumAttribute(context, kind(flag), 0)),
+            Self::HiddenEffect => llvm!(LLVMCreateEnumAttribute(context, kind("memory"), 0b1100)),
             Self::Text(key, value) => {
                 let [(key, key_length), (value, value_length)] =
                     [key, value].map(|text| (text.as_ptr().cast(), text.len() as u32));

@@ -19,10 +19,10 @@ use crate::ir::code::Code;
 
 pub fn run(code: &mut Code<'_, '_>) -> Result<()> {
     for barrier in code.calls_of("llvm.amdgcn.s.barrier") {
-        // To the IR it touches no memory, so later loads can still be scalar.
+        // Later loads can still be scalar. With no effect at all, two of these would be merged.
         Builder::before(*barrier)
             .clobber_memory(code.context())
-            .add(Attribute::Flag("memory"));
+            .add(Attribute::HiddenEffect);
     }
     Ok(())
 }

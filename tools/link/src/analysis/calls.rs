@@ -1,7 +1,8 @@
 //! Who calls whom.
 
 use devicertl_llvm::{Call, Function, Module, Value, closure};
-use rustc_hash::FxHashSet;
+use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::callees::Behaviour;
 use crate::ir::calls::Fork;
@@ -32,6 +33,19 @@ pub fn with_callers<'m>(roots: impl IntoIterator<Item = Function<'m>>) -> Functi
         let calls = function.call_sites().into_iter();
         calls.map(|call| call.function()).collect()
     })
+}
+
+/// The functions of `module` from which direct calls lead to recursion.
+pub fn with_recursion<'m>(module: &'m Module<'_>) -> Functions<'m> {
+    let functions = module.definitions();
+    let numbers = FxHashMap::from_iter(functions.iter().zip(0usize..));
+    let calls = functions.iter().flat_map(|it| it.calls());
+    let edges =
+        calls.filter_map(|it| Some((numbers[&it.function()], *numbers.get(&it.target()?)?)));
+    let graph = DiGraphMap::<_, ()>::from_edges(edges);
+    let mut cycles = kosaraju_scc(&graph);
+    cycles.retain(|it| it.len() > 1 || graph.contains_edge(it[0], it[0]));
+    with_callers(cycles.concat().into_iter().map(|it| functions[it]))
 }
 
 /// The functions whose code names one of `values`, or names such a function.

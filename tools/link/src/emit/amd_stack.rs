@@ -3,6 +3,8 @@
 //! The back end marks a kernel with recursion, a call through a pointer or `alloca` as having a dynamic
 //! stack. libomptarget then gives it `LIBOMPTARGET_STACK_SIZE` in all, even if its known frames alone
 //! are larger. Such a kernel loses the mark here, and states a size with room to spare.
+//!
+//! LLVM 22 may miss a recursion through several functions, and leave no room for it. That kernel gets the mark.
 
 use std::path::Path;
 
@@ -10,7 +12,7 @@ use anyhow::{Context, Result};
 use devicertl_llvm::{Callee, Function, Module};
 use object::{Object, ObjectSection, ObjectSymbol};
 
-use crate::analysis::calls::{is_address_taken, with_callees};
+use crate::analysis::calls::{is_address_taken, with_callees, with_recursion};
 use crate::ir::local::Local;
 use crate::ir::naming::describe;
 
@@ -31,13 +33,18 @@ const MARK: u8 = 1 << 3;
 pub fn provide(path: &Path, code: &Module<'_>, allowance: Option<u32>) -> Result<()> {
     let mut image = std::fs::read(path)?;
     let behind_pointers = bytes_behind_pointers(code);
+    let recursing = with_recursion(code);
     for (name, at) in descriptors(&image)? {
         let descriptor: &mut [u8; 64] =
             (image[at..].first_chunk_mut()).context("a descriptor is cut short")?;
         let known = u32::from_le_bytes(std::array::from_fn(|index| {
             descriptor[STACK_BYTES_AT + index]
         }));
-        let is_indirect = code.function(&name).is_some_and(calls_pointer);
+        let kernel = code.function(&name);
+        if kernel.is_some_and(|it| recursing.contains(&it)) {
+            descriptor[MARK_AT] |= MARK;
+        }
+        let is_indirect = kernel.is_some_and(calls_pointer);
         let known = known.saturating_add(if is_indirect { behind_pointers } else { 0 });
         if descriptor[MARK_AT] & MARK == 0 || allowance.is_none() && known <= MOST_BYTES_WITH_MARK {
             continue;

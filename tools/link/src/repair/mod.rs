@@ -24,6 +24,7 @@ pub mod ordered_updates;
 pub mod packed_arguments;
 pub mod printf_result;
 pub mod realloc;
+pub mod recursive_regions;
 pub mod shared_locals;
 pub mod shared_scalars;
 pub mod short_scans;

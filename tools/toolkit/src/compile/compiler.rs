@@ -105,8 +105,11 @@ impl Compiler {
     /// For tests. GNU's linker reads all of the LLVM that libomptarget needs, which is a third of a build.
     pub const QUICK_HOST_LINK: &str = "-fuse-ld=lld";
     /// For `ld.lld`. Its own order makes the kernel that runs constructors after LDS is laid out, so
-    /// that kernel would get none.
-    pub const AMD_LINK_PASSES: &str = "--lto-newpm-passes=amdgpu-lower-ctor-dtor,lto<O3>";
+    /// that kernel would get none. The first pass obeys `MAY_RECURSE`.
+    pub const AMD_LINK_PASSES: &str =
+        "--lto-newpm-passes=forceattrs,amdgpu-lower-ctor-dtor,lto<O3>";
+    /// For `ld.lld` without the link step. clang says of every region that it does not recurse.
+    const MAY_RECURSE: &str = "-plugin-opt=-force-remove-attribute=norecurse";
 
     /// A compiler for `archs`. With none, the caller passes `--offload-arch` itself.
     pub fn new(
@@ -175,7 +178,9 @@ impl Compiler {
         }
         if self.is_plain && self.runtimes.iter().any(|it| it.vendor() == Vendor::Amd) {
             let linker = joined("-Xoffload-linker-", Vendor::Amd.triple());
-            flags.extend([linker, Self::AMD_LINK_PASSES.into()]);
+            for flag in [Self::AMD_LINK_PASSES, Self::MAY_RECURSE] {
+                flags.extend([linker.clone(), flag.into()]);
+            }
         }
         flags
     }
