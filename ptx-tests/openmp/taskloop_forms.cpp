@@ -1,7 +1,9 @@
 // How taskloop cuts a loop under each clause, its empty and backward loops, and
 // task reductions that nest, span arrays or need the original item.
 // FLAGS: -Wno-pass-failed
-// PLAIN-ENV: LIBOMPTARGET_STACK_SIZE=16384
+// PLAIN-ENV: LIBOMPTARGET_STACK_SIZE=4096
+// For AMD, plain clang's `simd` lets the vectorizer lose updates of a task's reduction.
+// AMD-SKIP-BUILDS: plain-O0
 // SINCE: 20
 #include "device_check.h"
 #include "launch.h"
