@@ -7,6 +7,7 @@ pub mod free_phi_values;
 pub mod launch_sizes;
 pub mod lds_kernel_id;
 pub mod lock_turns;
+pub mod long_branches;
 pub mod private_arguments;
 pub mod private_pointers;
 pub mod register_budget;

@@ -168,6 +168,7 @@ pub const PASSES: &[Pass] = &[
     pass("dynamic-allocas", Repair, Image(amd::dynamic_allocas::run), "Gives `alloca` the right address and size").on_amd(),
     pass("lds-kernel-id", Repair, Image(amd::lds_kernel_id::run), "Tells a function behind a pointer which kernel's LDS it uses").on_amd(),
     pass("barrier-loads", Repair, Image(amd::barrier_loads::run), "Keeps a load from sinking past a barrier").on_amd(),
+    pass("long-branches", Repair, Image(amd::long_branches::run), "Keeps a long branch from overwriting the return address").on_amd(),
     pass("free-phi-values", Repair, Image(amd::free_phi_values::run), "Keeps the structurizer from losing a value at a join").on_amd(),
     pass("stack-choices", Repair, Image(amd::stack_choices::run), "Keeps a local's address from spoiling the condition of a choice").on_amd(),
 ];
