@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The kernels that `harness/cub.cu` implements.
-const IN_CUB: [&str; 2] = ["dot", "moments"];
+const IN_CUB: [&str; 4] = ["dot", "histogram", "moments", "row_sums"];
 
 /// Which targets apply to a kernel beyond those for all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
