@@ -38,6 +38,7 @@ pub fn run(options: &Options) -> Result<()> {
             "generated/fortran",
             "generate 1 --fortran --kernels 0..8 --no-reference",
         ));
+        trials.push(trial("xtask/env", crate::env::trial));
         trials.push(task("generated/gcc", "generate 4..6 --gcc"));
     }
     trials.extend(ptx_tests::trials(&crate::project(), &options.suite)?);

@@ -73,6 +73,18 @@ impl Cuda {
         let name = format!("cuda-{}", cache::key((&self.root, program)));
         cache::entry(&name, |view| make_view(&self.root, program, view))
     }
+
+    /// A [view](Self::view) that clang finds by the path alone. It looks for the toolkit around the
+    /// file that `ptxas` leads to, so that must be no link.
+    pub fn view_for_path(&self, program: &Path) -> Result<PathBuf> {
+        let name = format!("cuda-{}", cache::key((&self.root, fs::read(program)?)));
+        cache::entry(&name, |view| {
+            make_view(&self.root, program, view)?;
+            let ptxas = view.join("bin/ptxas");
+            fs::remove_file(&ptxas)?;
+            Ok(fs::copy(program, ptxas).map(drop)?)
+        })
+    }
 }
 
 fn missing_part(root: &Path) -> Option<&'static str> {
