@@ -84,6 +84,7 @@ pub const PASSES: &[Pass] = &[
     pass("printf-result", Repair, Program(repair::printf_result::run), "Makes `printf` return the number of characters"),
     pass("realloc", Repair, Program(repair::realloc::run), "Moves a program that calls `realloc` to blocks that know their size"),
     pass("recursive-regions", Repair, Functions(BOTH, repair::recursive_regions::run), "Takes back the promise that a region never runs inside itself"),
+    pass("shared-parameters", Repair, Functions(CLANG, repair::shared_parameters::run), "Takes back the promise that no other thread reaches a shared variable"),
     pass("simd-hints", Repair, Functions(CLANG, repair::simd_hints::run), "Takes back what `simd` promises the vectorizer"),
     pass("static-guards", Repair, Program(repair::static_guards::run), "Lets only one thread initialise a local static"),
     pass("teams-loop", Repair, Functions(CLANG, repair::teams_loop::run), "Runs each iteration of a `teams loop` below `target` once"),

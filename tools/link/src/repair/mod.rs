@@ -26,6 +26,7 @@ pub mod printf_result;
 pub mod realloc;
 pub mod recursive_regions;
 pub mod shared_locals;
+pub mod shared_parameters;
 pub mod shared_scalars;
 pub mod short_scans;
 pub mod simd_hints;
