@@ -2,10 +2,12 @@
 //! LLVM's back end for them.
 
 pub mod barrier_loads;
+pub mod call_scopes;
 pub mod dynamic_allocas;
 pub mod free_phi_values;
 pub mod launch_sizes;
 pub mod lds_kernel_id;
+pub mod lds_zeros;
 pub mod lock_turns;
 pub mod long_branches;
 pub mod private_arguments;
