@@ -38,6 +38,8 @@ pub fn run(options: &Options) -> Result<()> {
             "generated/fortran",
             "generate 1 --fortran --kernels 0..8 --no-reference",
         ));
+        // This kernel spills many scalars around its calls.
+        trials.push(task("generated/amd", "generate 115 --amd --kernels 1"));
         trials.push(trial("xtask/env", crate::env::trial));
         trials.push(task("generated/gcc", "generate 4..6 --gcc"));
     }

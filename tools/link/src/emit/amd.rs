@@ -18,16 +18,18 @@ use crate::ir::runtime::Runtime;
 use crate::options::Options;
 use crate::pipeline;
 
-const ONLY_GENERATE_CODE: [&str; 2] = [
+const ONLY_GENERATE_CODE: &[&str] = &[
     "--lto-newpm-passes=verify",
     // Splitting a `phi` of vectors would make values that the pass `free-phi-values` has not covered.
     "-plugin-opt=-amdgpu-codegenprepare-break-large-phis=false",
+    // With registers allocated across calls, a kernel that spills many scalars has lost some at a call.
+    "-plugin-opt=-enable-ipra=false",
 ];
 
 pub fn link(whole: &[u8], runtime: &[u8], inputs: &Inputs, options: &Options) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let [linked, optimized] = ["linked.bc", "optimized.bc"].map(|name| folder.path().join(name));
-    let run_lld = |input: &Path, output: &Path, more: [&str; 2]| {
+    let run_lld = |input: &Path, output: &Path, more: &[&str]| {
         let mut lld = Command::new(Clang::find()?.program("ld.lld"));
         lld.arg(format!("-plugin-opt=mcpu={}", options.arch));
         lld.args(options.llvm.iter().map(|it| format!("-plugin-opt={it}")));
@@ -42,7 +44,7 @@ pub fn link(whole: &[u8], runtime: &[u8], inputs: &Inputs, options: &Options) ->
     run_lld(
         &linked,
         &optimized,
-        ["--lto-emit-llvm", Compiler::AMD_LINK_PASSES],
+        &["--lto-emit-llvm", Compiler::AMD_LINK_PASSES],
     )?;
 
     let context = Context::new();
