@@ -87,3 +87,16 @@ fn host_memory_needs_xnack() {
     session.run(r#"simulate a.out || echo "status $?""#, &refusal);
     session.run("export HSA_XNACK=1; simulate a.out", &[]);
 }
+
+#[test]
+fn a_recursion_with_large_frames_gets_a_stack_to_match() {
+    let session = Session::new();
+    let build = "devicertl cc --offload-arch=gfx90a large_frames.c";
+    session.run(build, &["no known bound", "--stack-allowance"]);
+    session.run("simulate a.out 4", &["sum = 10"]);
+    session.refused("simulate a.out 9", &["amdsim: stack overflow"]);
+    session.run(
+        &format!("{build} -Xoffload-linker --stack-allowance=100000; simulate a.out 9"),
+        &["sum = 45"],
+    );
+}

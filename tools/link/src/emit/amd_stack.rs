@@ -16,10 +16,13 @@ use crate::analysis::calls::{is_address_taken, with_callees, with_recursion};
 use crate::ir::local::Local;
 use crate::ir::naming::describe;
 
-/// What libomptarget gives a marked kernel by default, and what an unmarked one gets beyond its frames.
+/// What libomptarget gives a marked kernel by default.
 const DEFAULT_BYTES: u32 = 16 << 10;
 /// A kernel with smaller frames keeps its mark, so that the setting can still raise its stack.
 const MOST_BYTES_WITH_MARK: u32 = DEFAULT_BYTES / 2;
+/// An unmarked kernel has room for its known frames this many times more, since a round of its recursion
+/// may take them all.
+const SPARE_ROUNDS: u32 = 4;
 /// The hardware's limit for a lane of a wave of 64.
 const MOST_BYTES: u32 = 131_056;
 
@@ -50,7 +53,7 @@ pub fn provide(path: &Path, code: &Module<'_>, allowance: Option<u32>) -> Result
             continue;
         }
         let bytes = known
-            .saturating_add(allowance.unwrap_or(DEFAULT_BYTES))
+            .saturating_add(allowance.unwrap_or(known.saturating_mul(SPARE_ROUNDS)))
             .min(MOST_BYTES);
         descriptor[STACK_BYTES_AT..][..4].copy_from_slice(&bytes.to_le_bytes());
         descriptor[MARK_AT] &= !MARK;
