@@ -1,7 +1,5 @@
 // Untied, final, undeferred and recursive tasks, and private copies that are
 // large, over-aligned or have destructors.
-// AMD's unoptimized frames need more than the default stack for this recursion.
-// AMD-SKIP-BUILDS: O0
 // PLAIN-ENV: LIBOMPTARGET_STACK_SIZE=65536
 #include "device_check.h"
 #include "launch.h"

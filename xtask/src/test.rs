@@ -92,8 +92,9 @@ fn cargo_trials() -> Vec<Trial> {
             "clippy --workspace --all-targets --all-features -- -D warnings",
         ),
         cargo("cargo/clippy-default", "clippy -p devicertl -- -D warnings"),
-        trial("cargo/clippy-device", clippy_for_devices),
         cargo("cargo/doc", "doc --workspace --no-deps --lib"),
+        // This needs no turn at cargo, so no short check is left waiting for the long one below.
+        trial("cargo/clippy-device", clippy_for_devices),
         cargo(
             "cargo/test",
             "test --workspace --all-features --no-fail-fast",
