@@ -117,13 +117,12 @@ impl<'t> Directive<'t> {
         counts.max().unwrap_or(1)
     }
 
-    /// Whether it has a `default` clause that makes variables private.
-    pub fn privatizes_by_default(&self) -> bool {
+    /// Whether a `default` clause gives one of `kinds` to variables of that `category`, such as `scalar`.
+    pub fn defaults_to(&self, kinds: &[&str], category: &str) -> bool {
         let mut defaults = self.clauses.iter().filter(|(name, _)| name.is("default"));
         defaults.any(|(_, inside)| {
-            inside
-                .iter()
-                .any(|it| it.is("firstprivate") || it.is("private"))
+            let is_meant = (inside.get(2)).is_none_or(|it| it.is(category) || it.is("all"));
+            is_meant && (inside.first()).is_some_and(|own| kinds.iter().any(|it| own.is(it)))
         })
     }
 }
@@ -151,6 +150,17 @@ mod tests {
         let directive = &source.directives[0];
         assert_eq!(directive.variables(&PRIVATIZING).concat(), "abcdefh");
         assert!(directive.combines(&["simd"]) && !directive.combines(&["parallel"]));
-        assert!(directive.privatizes_by_default() && !directive.moves_data());
+        assert!(directive.defaults_to(&PRIVATIZING, "scalar") && !directive.moves_data());
+    }
+
+    #[test]
+    fn a_default_for_scalars_copies_no_objects() {
+        let source = Source::new(
+            b"#pragma omp teams default(firstprivate)\n#pragma omp teams default(firstprivate : all)\n\
+              #pragma omp teams default(firstprivate : scalar)\n#pragma omp teams default(private)",
+        );
+        let answers =
+            (source.directives.iter()).map(|it| it.defaults_to(&["firstprivate"], "aggregate"));
+        assert_eq!(Vec::from_iter(answers), [true, true, false, false]);
     }
 }

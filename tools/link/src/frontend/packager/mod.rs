@@ -5,6 +5,7 @@
 //! defect and with what the link step must know. Other files cost one reading of their bitcode, and of the
 //! host's for the [`hints`].
 
+mod constant_copies;
 mod directive;
 mod final_values;
 mod front_end;
@@ -189,9 +190,10 @@ fn compile_again(
     preprocess: impl Fn(&[&str]) -> Result<Vec<u8>>,
     output: &Path,
 ) -> Result<bool> {
-    let mut facts = Vec::new();
+    let (mut facts, mut constants) = (Vec::new(), constant_copies::Suspects::default());
     if let Some(path) = front_end.host_ir() {
         let (context, bitcode) = (Context::new(), std::fs::read(path)?);
+        constants = constant_copies::Suspects::in_module(module, &bitcode)?;
         let host = context.parse_lazily(&bitcode)?;
         facts.extend(SourceFact::HiddenBase.arguments(&hidden_bases::find(module, &host)));
         if packed_arguments::most_in_a_launch(&host) > 1 {
@@ -202,7 +204,8 @@ fn compile_again(
     let mut aliased = private_copies::Suspects::in_module(module);
     let counters = loop_starts::Suspects::in_module(module);
     let scalars = shared_scalars::Suspects::in_module(module);
-    if facts.is_empty() && aliased.is_empty() && counters.is_empty() && scalars.is_empty() {
+    let needs_no_edit = aliased.is_empty() && counters.is_empty() && constants.is_empty();
+    if facts.is_empty() && needs_no_edit && scalars.is_empty() {
         return Ok(false);
     }
 
@@ -220,7 +223,12 @@ fn compile_again(
     let expected = parameters_of_kernels(module);
     let shared_loops = private_copies::shared_loops(module).len();
     loop {
-        let edits = [aliased.edits(&source), counters.edits(&source)].concat();
+        let edits = [
+            aliased.edits(&source),
+            counters.edits(&source),
+            constants.edits(&source),
+        ]
+        .concat();
         if facts.is_empty() && edits.is_empty() {
             return Ok(false);
         }

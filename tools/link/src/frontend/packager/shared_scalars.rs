@@ -70,9 +70,13 @@ impl Suspect<'_> {
             Level::Teams => &["teams"],
             Level::Parallel => &["parallel", "loop"],
         };
+        let category = match copy.first_store.operand(0).ty().address_space() {
+            Some(_) => "pointer",
+            None => "scalar",
+        };
         let shares = |directive: &Directive| {
             directive.combines(constructs)
-                && !directive.privatizes_by_default()
+                && !directive.defaults_to(&PRIVATIZING, category)
                 && !directive.variables(&PRIVATIZING).contains(name)
         };
         let mut directives = source.directives_at(self.kernel);
