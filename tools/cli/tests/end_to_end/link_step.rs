@@ -151,6 +151,21 @@ int main(void) {
 }
 
 #[test]
+fn a_last_value_that_clang_would_lose_is_refused() {
+    let session = Session::new();
+    let build = |flags: &str| format!("devicertl c++ -c lost_values.cpp {flags}");
+    let member = ["member `last`", "lost_values.cpp:6"];
+    session.refused(&build("'-DMEMBER=lastprivate(last)'"), &member);
+    session.refused(&build("'-DMEMBER=linear(last) map(last)'"), &member);
+    let nest = ["`j`", "non-rectangular", "lost_values.cpp:15"];
+    session.refused(&build("'-DNEST=parallel for lastprivate(j)'"), &nest);
+    session.refused(&build("-DNEST=simd"), &nest);
+    let combined = ["`column`", "lost_values.cpp:19"];
+    session.refused(&build("-DRESULT=column"), &combined);
+    session.run(&build("'-DNEST=parallel for lastprivate(i)'"), &[]);
+}
+
+#[test]
 fn the_hosts_code_is_compiled_again_for_a_final_value_and_not_for_one_that_nothing_reads() {
     let session = Session::new();
     for flags in [

@@ -86,6 +86,11 @@ impl<'t> Directive<'t> {
 
     /// The variables that its clauses of these `kinds` list.
     pub fn variables(&self, kinds: &[&str]) -> Vec<String> {
+        Vec::from_iter(self.items(kinds).into_iter().map(|(name, _)| name))
+    }
+
+    /// The same, each with where its item is in the source. That may be a section, or start with `this->`.
+    pub fn items(&self, kinds: &[&str]) -> Vec<(String, Range<usize>)> {
         let clauses = self.clauses.iter();
         let chosen = clauses.filter(|(name, _)| kinds.iter().any(|kind| name.is(kind)));
         let mut variables = Vec::new();
@@ -104,7 +109,13 @@ impl<'t> Directive<'t> {
                 parts.next_back()
             };
             let items = list.unwrap_or_default().split(|token| token.is(","));
-            variables.extend(items.filter_map(|item| Some(item.first()?.name())));
+            variables.extend(items.filter_map(|item| {
+                let name = match item {
+                    [this, _, arrow, member, ..] if this.is("this") && arrow.is(">") => member,
+                    _ => item.first()?,
+                };
+                Some((name.name(), item[0].start..item.last()?.end()))
+            }));
         }
         variables
     }
@@ -145,7 +156,7 @@ mod tests {
     fn each_clause_gives_its_variables_and_nothing_else() {
         let source = Source::new(
             b"#pragma omp for simd nowait, reduction(inscan, ns::add : a[lo:n], b) linear(c, d : step) \
-              linear(val(e)) lastprivate(conditional: f) aligned(g) private(h) default(firstprivate)",
+              linear(val(e)) lastprivate(conditional: f) aligned(g) private(this->h) default(firstprivate)",
         );
         let directive = &source.directives[0];
         assert_eq!(directive.variables(&PRIVATIZING).concat(), "abcdefh");

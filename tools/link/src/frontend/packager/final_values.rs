@@ -9,14 +9,19 @@
 //! `lastprivate` and `linear` that meaning there. It holds for the variable of a `simd` loop too, which
 //! is mapped only if the host may read it afterwards, since a map costs two copies. A pointer stays as it is,
 //! for the host has no use for a device's address. Both the host's code and the device's are compiled again.
+//!
+//! A member that is reduced or `lastprivate` is mapped in the same way, if it is [enclosed](enclosed_members).
+//! A scalar member goes by value despite any map, so a last value in one is refused.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use devicertl_llvm::{Block, Context, Function, Instruction, Module, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use super::directive::Directive;
+use super::enclosed_members;
 use super::front_end::FrontEnd;
 use super::launches::Launch;
 use super::source::{Place, Source};
@@ -41,14 +46,22 @@ struct Counter<'m> {
 impl FinalValues {
     /// Those that clang has left unmapped in `device`.
     pub fn find(device: &Module<'_>, front_end: &FrontEnd) -> Result<Self> {
-        let mut kernels = device.definitions();
-        kernels.retain(|&it| it.is_kernel() && may_leave_value(it));
         let (mut found, mut counters) = (Self::default(), Vec::new());
-        let Some(host) = front_end.host_ir().filter(|_| !kernels.is_empty()) else {
+        let Some(host) = front_end.host_ir() else {
             return Ok(found);
         };
+        let members = enclosed_members::find(device, host)?;
+        let kernels = kernels_that_may_leave_values(device);
+        if kernels.is_empty() && members.is_empty() {
+            return Ok(found);
+        }
         let text = front_end.preprocess(&[])?;
         let source = Source::new(&text);
+        for (kernel, name) in members {
+            let mut directives = source.directives_at(kernel);
+            directives.retain(|it| unmapped_results(it).any(|(own, _)| own == name));
+            (found.0).extend(directives.iter().map(|it| (it.place.clone(), name.clone())));
+        }
         for kernel in kernels {
             for directive in source.directives_at(kernel) {
                 ensure!(
@@ -64,6 +77,12 @@ impl FinalValues {
                 for (position, parameter) in kernel.parameters().into_iter().enumerate() {
                     let (name, is_value) = (parameter.name(), parameter.ty().bits().is_some());
                     let is_copy = copied.contains(&name) && kernel.pointee(position).is_some();
+                    let is_mapped =
+                        [&CLAUSES[..], &["map"]].map(|it| directive.variables(it).contains(&name));
+                    ensure!(
+                        !is_value || is_mapped != [true; 2],
+                        stays_on_device(&name, place)
+                    );
                     if listed.contains(&name) && (is_value || is_copy) {
                         found.0.insert((place.clone(), name));
                     } else if loops.contains(&name) && is_value {
@@ -90,6 +109,24 @@ impl FinalValues {
         Ok(found)
     }
 
+    /// Fails if `device`, which was compiled with the maps, still gets one of them by value.
+    pub fn verify(&self, device: &Module<'_>, text: &[u8]) -> Result<()> {
+        let source = Source::new(text);
+        for kernel in kernels_that_may_leave_values(device) {
+            let values = kernel
+                .parameters()
+                .into_iter()
+                .filter(|it| it.ty().bits().is_some());
+            for name in values.map(Value::name) {
+                for directive in source.directives_at(kernel) {
+                    let pair = (directive.place.clone(), name.clone());
+                    ensure!(!self.0.contains(&pair), stays_on_device(&name, &pair.0));
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -102,13 +139,40 @@ impl FinalValues {
         let source = Source::new(&text);
         let edit = |directive: &Directive| {
             let (listed, loops) = unmapped(&source, directive);
-            let mut names = Vec::from_iter(&listed | &loops);
-            names.retain(|it| self.0.contains(&(directive.place.clone(), it.clone())));
+            let scalars = (&listed | &loops).into_iter().map(|it| (it.clone(), it));
+            let members = unmapped_results(directive).map(|(name, at)| (name, source.text(at)));
+            let is_found =
+                |name: &String| self.0.contains(&(directive.place.clone(), name.clone()));
+            let items = scalars.chain(members).filter(|(name, _)| is_found(name));
+            let names = Vec::from_iter(BTreeMap::from_iter(items).into_values());
             let clause = format!(" map(tofrom : {})", names.join(", "));
             (!names.is_empty()).then_some((directive.end..directive.end, clause))
         };
         source.edited(source.directives.iter().filter_map(edit).collect())
     }
+}
+
+fn stays_on_device(name: &str, place: &Place) -> String {
+    format!(
+        "clang does not bring the last value of the member `{name}` back from the construct at {place}. \
+         Use a local variable, or write `#pragma omp target` on a line of its own."
+    )
+}
+
+/// What a target `directive` reduces or makes `lastprivate`, and does not map, each with where its item is.
+fn unmapped_results(directive: &Directive<'_>) -> impl Iterator<Item = (String, Range<usize>)> {
+    let (mapped, is_target) = (
+        directive.variables(&["map"]),
+        directive.combines(&["target"]),
+    );
+    let items = directive.items(&["reduction", "lastprivate"]).into_iter();
+    items.filter(move |(name, _)| is_target && !mapped.iter().any(|it| it == name || it == "this"))
+}
+
+fn kernels_that_may_leave_values<'m>(device: &'m Module<'_>) -> Vec<Function<'m>> {
+    let mut kernels = device.definitions();
+    kernels.retain(|&it| it.is_kernel() && may_leave_value(it));
+    kernels
 }
 
 /// Whether `kernel` has a loop that ends by setting a variable of which the host may have given it a copy.

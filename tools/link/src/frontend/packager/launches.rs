@@ -14,6 +14,7 @@ pub const FROM: i64 = 0x2;
 const TARGET_PARAMETER: i64 = 0x20;
 const PRIVATE: i64 = 0x80;
 pub const IMPLICIT: i64 = 0x200;
+const MEMBER_OF: i64 = -1 << 48;
 /// The argument of the call that is named `.KERNEL.region_id`.
 const REGION: usize = 4;
 /// The one that points to the description of the launch.
@@ -42,6 +43,11 @@ fn numbers(variable: Variable<'_>, prefix: &str) -> Option<Vec<i64>> {
 /// Whether the launch gets a copy of its own of an object with that `map_type`.
 pub fn is_first_private(map_type: i64) -> bool {
     map_type & (TO | PRIVATE) == TO | PRIVATE
+}
+
+/// Whether a map with that `map_type` is part of an earlier one's struct.
+pub fn is_member(map_type: i64) -> bool {
+    map_type & MEMBER_OF != 0
 }
 
 /// Whether `local` is one of the arrays that describe maps: it goes to an entry point, by itself or
@@ -92,6 +98,8 @@ pub struct Argument<'h> {
     pub bytes: u64,
     /// What the host passes, if it stores that just before the launch.
     pub value: Option<Value<'h>>,
+    /// The address of the first byte that is mapped, likewise.
+    pub start: Option<Value<'h>>,
 }
 
 impl<'h, 'd> Launch<'h, 'd> {
@@ -174,6 +182,7 @@ impl<'h, 'd> Launch<'h, 'd> {
                 map_type: entry.map_type,
                 bytes: size(index).unwrap_or(0),
                 value: entry.base,
+                start: entry.start,
             },
         ));
         (arguments.len() == parameters.len()).then_some(arguments)

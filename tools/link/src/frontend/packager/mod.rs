@@ -7,12 +7,14 @@
 
 mod constant_copies;
 mod directive;
+mod enclosed_members;
 mod final_values;
 mod front_end;
 mod hidden_bases;
 mod hints;
 mod launches;
 mod loop_starts;
+mod non_rectangular;
 mod packed_arguments;
 mod private_copies;
 mod read_only_objects;
@@ -155,8 +157,14 @@ fn repair(
         let values = host.final_values(&module, &front_end)?;
         let preprocess = |options: &[&str]| Ok(values.mapped_in(front_end.preprocess(options)?));
         if !values.is_empty() {
-            front_end.compile(&preprocess(&[])?, &[], output)?;
+            let text = preprocess(&[])?;
+            front_end.compile(&text, &[], output)?;
             module = read(std::fs::read(output)?)?;
+            values.verify(&module, &text)?;
+        }
+        let nests = non_rectangular::Suspects::in_module(&module);
+        if !nests.is_empty() {
+            nests.refuse(&source::Source::new(&preprocess(&[])?))?;
         }
         if compile_again(&module, &front_end, preprocess, output)? {
             module = read(std::fs::read(output)?)?;

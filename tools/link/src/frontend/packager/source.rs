@@ -16,6 +16,12 @@ pub struct Place {
     pub line: u32,
 }
 
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", String::from_utf8_lossy(&self.file), self.line)
+    }
+}
+
 impl Place {
     pub fn of(instruction: Instruction<'_>) -> Option<Self> {
         let (path, line) = instruction.source_lines().into_iter().next()?;
@@ -54,6 +60,7 @@ impl Token<'_> {
 
 /// What stands between the parentheses of a `for` statement.
 pub struct LoopHeader<'s, 't> {
+    pub tokens: &'s [Token<'t>],
     /// What comes before the first semicolon.
     pub init: &'s [Token<'t>],
     pub first: Place,
@@ -61,6 +68,12 @@ pub struct LoopHeader<'s, 't> {
 }
 
 impl LoopHeader<'_, '_> {
+    /// The variable that it sets first.
+    pub fn counter(&self) -> Option<String> {
+        let equals = find_outside_brackets(self.init, "=")?;
+        Some(self.init[..equals].last()?.name())
+    }
+
     pub fn has(&self, place: &Place) -> bool {
         place.file == self.first.file && (self.first.line..=self.last_line).contains(&place.line)
     }
@@ -147,12 +160,26 @@ impl<'t> Source<'t> {
 
     /// The variables of the loops of `directive` that are declared outside them.
     pub fn outer_counters(&self, directive: &Directive<'_>) -> Vec<String> {
-        let nest = self.loop_headers_from(directive.position);
         let counter = |header: LoopHeader| match header.init {
             [name, equals, ..] if equals.is("=") => Some(name.name()),
             _ => None,
         };
-        nest.take(directive.depth()).filter_map(counter).collect()
+        self.loop_headers_of(directive)
+            .filter_map(counter)
+            .collect()
+    }
+
+    /// The loops to which `directive` applies, outermost first.
+    pub fn loop_headers_of(
+        &self,
+        directive: &Directive<'_>,
+    ) -> impl Iterator<Item = LoopHeader<'_, 't>> {
+        self.loop_headers_from(directive.position)
+            .take(directive.depth())
+    }
+
+    pub fn text(&self, range: Range<usize>) -> String {
+        String::from_utf8_lossy(&self.text[range]).into_owned()
     }
 
     pub fn loop_headers(&self) -> impl Iterator<Item = LoopHeader<'_, 't>> {
@@ -165,6 +192,7 @@ impl<'t> Source<'t> {
             let rest = &self.tokens[position + 1..];
             let inside = &rest[1..closing(rest)?];
             Some(LoopHeader {
+                tokens: inside,
                 init: &inside[..find_outside_brackets(inside, ";")?],
                 first: self.place(self.tokens[position]),
                 last_line: inside.last()?.line,
