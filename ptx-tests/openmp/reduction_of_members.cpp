@@ -41,6 +41,26 @@ struct Sums {
       scalar_last = i + first * final;
     expect("a scalar's last value", 0, 109, scalar_last);
 
+#pragma omp target teams distribute parallel for reduction(+ : sum) map(sum)
+    for (int i = 0; i < 100; i++)
+      sum += first * final;
+    expect("with a clause of its own", 0, 2050, sum);
+
+    long local = 3;
+#pragma omp target teams distribute parallel for reduction(+ : local) firstprivate(counts) nowait
+    for (int i = 0; i < 100; i++)
+      local += first * final + counts[0];
+#pragma omp taskwait
+    expect("a local, deferred", 0, 1103, local);
+
+#if __clang_major__ >= 22
+    auto &alias = lasts;
+#pragma omp target
+    if (first < final + 4)
+      alias[1]++;
+    expect("by a reference", 0, 110, lasts[1]);
+#endif
+
     // A map of `behind` would extend what is present.
 #pragma omp target data map(to : first, final)
 #pragma omp target teams distribute parallel for reduction(+ : behind)

@@ -18,6 +18,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use devicertl_llvm::{Block, Context, Function, Instruction, Module, Opcode, Value};
+use devicertl_toolkit::target_region;
 use rustc_hash::FxHashSet;
 
 use super::directive::Directive;
@@ -125,6 +126,12 @@ impl FinalValues {
             }
         }
         Ok(())
+    }
+
+    /// Whether the directive of `kernel` gets a clause for `name`.
+    pub fn has(&self, kernel: Function<'_>, name: &str) -> bool {
+        let line = target_region(&kernel.name()).map(|(_, line)| line);
+        (self.0.iter()).any(|(place, own)| Some(place.line) == line && own == name)
     }
 
     pub fn is_empty(&self) -> bool {

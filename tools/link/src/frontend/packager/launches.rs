@@ -45,9 +45,13 @@ pub fn is_first_private(map_type: i64) -> bool {
     map_type & (TO | PRIVATE) == TO | PRIVATE
 }
 
-/// Whether a map with that `map_type` is part of an earlier one's struct.
-pub fn is_member(map_type: i64) -> bool {
-    map_type & MEMBER_OF != 0
+/// The bits that make a map part of the struct of an earlier `entry`.
+pub fn member_of(entry: usize) -> i64 {
+    (entry as i64 + 1) << MEMBER_OF.trailing_zeros()
+}
+
+pub fn is_member(map_type: i64, entry: usize) -> bool {
+    map_type & MEMBER_OF == member_of(entry)
 }
 
 /// Whether `local` is one of the arrays that describe maps: it goes to an entry point, by itself or
@@ -93,13 +97,13 @@ pub struct Entry<'h> {
 /// One of a kernel's parameters, as the host fills it.
 pub struct Argument<'h> {
     pub position: usize,
+    /// Its position among the launch's [entries](Launch::entries).
+    pub entry: usize,
     pub map_type: i64,
     /// How much is mapped, or zero if that is no constant.
     pub bytes: u64,
     /// What the host passes, if it stores that just before the launch.
     pub value: Option<Value<'h>>,
-    /// The address of the first byte that is mapped, likewise.
-    pub start: Option<Value<'h>>,
 }
 
 impl<'h, 'd> Launch<'h, 'd> {
@@ -135,6 +139,18 @@ impl<'h, 'd> Launch<'h, 'd> {
     pub fn map_types(&self) -> Option<(Instruction<'h>, Vec<i64>)> {
         let store = self.store_to(self.call.operand(DESCRIPTION), TYPES)?;
         Some((store, map_types(store.operand(0).as_variable()?)?))
+    }
+
+    /// Replaces those types. False if they are not known.
+    pub fn set_map_types(&self, types: &[i64]) -> bool {
+        let word = self.host.context().integer(64);
+        let words = Vec::from_iter(types.iter().map(|&it| word.constant(it as u64)));
+        let array = self
+            .map_types()
+            .and_then(|it| it.0.operand(0).as_variable());
+        array
+            .inspect(|it| it.define(word.constant_array(&words)))
+            .is_some()
     }
 
     /// The array that the description has in that `field`.
@@ -182,7 +198,7 @@ impl<'h, 'd> Launch<'h, 'd> {
                 map_type: entry.map_type,
                 bytes: size(index).unwrap_or(0),
                 value: entry.base,
-                start: entry.start,
+                entry: index,
             },
         ));
         (arguments.len() == parameters.len()).then_some(arguments)

@@ -115,6 +115,11 @@ impl Host {
         let launches = launches::Launch::all(&host, &device);
         let freed = (launches.iter()).filter(|it| hints::leave_block_size_to_kernel(&device, it));
         let mut is_changed = freed.count() > 0;
+        let values = self.final_values.unwrap_or_default();
+        for launch in &launches {
+            is_changed |=
+                enclosed_members::join(&host, launch, |name| values.has(launch.kernel, name));
+        }
         is_changed |= read_only_objects::protect(&mut host, &device)?;
         let has_array_lengths =
             (device.definitions().into_iter()).any(packed_arguments::takes_array_length);
