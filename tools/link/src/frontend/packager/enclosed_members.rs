@@ -10,28 +10,18 @@
 //! counts each storage once. Where the host's code cannot be rewritten or hides its addresses, a
 //! [clause](super::final_values) does the rest.
 
-use std::path::Path;
-
-use anyhow::Result;
-use devicertl_llvm::{Function, Module, Opcode, Value};
+use devicertl_llvm::{Module, Opcode, Value};
 
 use super::launches::{Argument, IMPLICIT, Launch, is_first_private, is_member, member_of};
+use super::whole_objects::THIS;
 use crate::analysis::addresses::{root, without_constant_offset};
 
-/// The kernels of `device` with their parameters that may be such, by the host's code at that `path`.
-pub fn find<'m>(device: &'m Module<'_>, path: &Path) -> Result<Vec<(Function<'m>, String)>> {
-    let takes_this =
-        |it: &Function| it.is_kernel() && it.parameters().iter().any(|it| it.name() == "this");
-    if !device.definitions().iter().any(takes_this) {
-        return Ok(Vec::new());
-    }
-    let (host, mut found) = (device.context().parse(std::fs::read(path)?)?, Vec::new());
-    for launch in Launch::all(&host, device) {
-        let enclosed = Block::of(&host, &launch).map(|it| it.enclosed);
-        let name = |it: Argument| launch.kernel.parameters()[it.position].name();
-        found.extend((enclosed.into_iter().flatten()).map(|it| (launch.kernel, name(it))));
-    }
-    Ok(found)
+/// The names of the kernel's parameters that may be such.
+pub fn of(host: &Module<'_>, launch: &Launch<'_, '_>) -> Vec<String> {
+    let enclosed = Block::of(host, launch)
+        .into_iter()
+        .flat_map(|it| it.enclosed);
+    Vec::from_iter(enclosed.map(|it| launch.kernel.parameters()[it.position].name()))
 }
 
 /// Makes those of `launch` part of their block. `has_clause` tells the names that were given a `map` clause.
@@ -63,10 +53,9 @@ struct Block<'h> {
 
 impl<'h> Block<'h> {
     fn of(host: &Module<'_>, launch: &Launch<'h, '_>) -> Option<Self> {
-        let (kernel, mut arguments) = (launch.kernel, launch.arguments()?);
-        let parameters = kernel.parameters();
-        let this = (arguments.iter()).find(|it| parameters[it.position].name() == "this");
-        let (entry, entries) = (this?.entry, launch.entries());
+        let entry = launch.entry_of(THIS)?;
+        let (kernel, mut arguments, entries) =
+            (launch.kernel, launch.arguments()?, launch.entries());
         let members = Vec::from_iter(entries.iter().filter(|it| is_member(it.map_type, entry)));
         members.first()?;
         let place = |address| origin(host, address);

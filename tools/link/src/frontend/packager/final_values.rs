@@ -10,22 +10,22 @@
 //! is mapped only if the host may read it afterwards, since a map costs two copies. A pointer stays as it is,
 //! for the host has no use for a device's address. Both the host's code and the device's are compiled again.
 //!
-//! A member that is reduced or `lastprivate` is mapped in the same way, if it is [enclosed](enclosed_members).
-//! A scalar member goes by value despite any map, so a last value in one is refused.
+//! The same edit adds the [maps that members of a class lack](member_maps). A scalar member goes by value
+//! despite any map, so a last value in one is refused.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use devicertl_llvm::{Block, Context, Function, Instruction, Module, Opcode, Value};
-use devicertl_toolkit::target_region;
+use devicertl_toolkit::{Release, target_region};
 use rustc_hash::FxHashSet;
 
 use super::directive::Directive;
-use super::enclosed_members;
 use super::front_end::FrontEnd;
 use super::launches::Launch;
+use super::member_maps;
 use super::source::{Place, Source};
+use super::whole_objects::THIS;
 use crate::analysis::scalars::{ScalarCopy, region_parts};
 use crate::ir::kernel::parts_from;
 use crate::ir::names::is_named;
@@ -46,12 +46,12 @@ struct Counter<'m> {
 
 impl FinalValues {
     /// Those that clang has left unmapped in `device`.
-    pub fn find(device: &Module<'_>, front_end: &FrontEnd) -> Result<Self> {
+    pub fn find(device: &Module<'_>, front_end: &FrontEnd, release: Release) -> Result<Self> {
         let (mut found, mut counters) = (Self::default(), Vec::new());
         let Some(host) = front_end.host_ir() else {
             return Ok(found);
         };
-        let members = enclosed_members::find(device, host)?;
+        let members = member_maps::find(device, host, release)?;
         let kernels = kernels_that_may_leave_values(device);
         if kernels.is_empty() && members.is_empty() {
             return Ok(found);
@@ -60,7 +60,7 @@ impl FinalValues {
         let source = Source::new(&text);
         for (kernel, name) in members {
             let mut directives = source.directives_at(kernel);
-            directives.retain(|it| unmapped_results(it).any(|(own, _)| own == name));
+            directives.retain(|it| member_maps::unmapped(&source, it).contains_key(&name));
             (found.0).extend(directives.iter().map(|it| (it.place.clone(), name.clone())));
         }
         for kernel in kernels {
@@ -147,9 +147,10 @@ impl FinalValues {
         let edit = |directive: &Directive| {
             let (listed, loops) = unmapped(&source, directive);
             let scalars = (&listed | &loops).into_iter().map(|it| (it.clone(), it));
-            let members = unmapped_results(directive).map(|(name, at)| (name, source.text(at)));
             let is_found =
                 |name: &String| self.0.contains(&(directive.place.clone(), name.clone()));
+            let mut members = member_maps::unmapped(&source, directive);
+            members.retain(|name, _| name == THIS || !is_found(&THIS.into()));
             let items = scalars.chain(members).filter(|(name, _)| is_found(name));
             let names = Vec::from_iter(BTreeMap::from_iter(items).into_values());
             let clause = format!(" map(tofrom : {})", names.join(", "));
@@ -164,16 +165,6 @@ fn stays_on_device(name: &str, place: &Place) -> String {
         "clang does not bring the last value of the member `{name}` back from the construct at {place}. \
          Use a local variable, or write `#pragma omp target` on a line of its own."
     )
-}
-
-/// What a target `directive` reduces or makes `lastprivate`, and does not map, each with where its item is.
-fn unmapped_results(directive: &Directive<'_>) -> impl Iterator<Item = (String, Range<usize>)> {
-    let (mapped, is_target) = (
-        directive.variables(&["map"]),
-        directive.combines(&["target"]),
-    );
-    let items = directive.items(&["reduction", "lastprivate"]).into_iter();
-    items.filter(move |(name, _)| is_target && !mapped.iter().any(|it| it == name || it == "this"))
 }
 
 fn kernels_that_may_leave_values<'m>(device: &'m Module<'_>) -> Vec<Function<'m>> {

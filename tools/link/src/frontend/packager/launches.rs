@@ -9,7 +9,7 @@ pub const LAUNCH: &str = "__tgt_target_kernel";
 const MAP_TYPES: &str = ".offload_maptypes";
 const SIZES: &str = ".offload_sizes";
 // Bits of a map type.
-const TO: i64 = 0x1;
+pub const TO: i64 = 0x1;
 pub const FROM: i64 = 0x2;
 const TARGET_PARAMETER: i64 = 0x20;
 const PRIVATE: i64 = 0x80;
@@ -179,6 +179,12 @@ impl<'h, 'd> Launch<'h, 'd> {
             }
         };
         (0..).zip(types.unwrap_or_default()).map(entry).collect()
+    }
+
+    /// The position of the map for the kernel's parameter of that `name`.
+    pub fn entry_of(&self, name: &str) -> Option<usize> {
+        let position = (self.kernel.parameters().iter()).position(|it| it.name() == name)?;
+        Some((self.arguments()?.iter().find(|it| it.position == position))?.entry)
     }
 
     pub fn arguments(&self) -> Option<Vec<Argument<'h>>> {

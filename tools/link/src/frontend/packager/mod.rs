@@ -14,6 +14,7 @@ mod hidden_bases;
 mod hints;
 mod launches;
 mod loop_starts;
+mod member_maps;
 mod non_rectangular;
 mod packed_arguments;
 mod private_copies;
@@ -21,6 +22,7 @@ mod read_only_objects;
 mod shared_scalars;
 mod source;
 mod unpacked_launch;
+mod whole_objects;
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -93,9 +95,14 @@ struct Host {
 
 impl Host {
     /// The variables to map besides. The first call compiles the host's code with them.
-    fn final_values(&mut self, device: &Module<'_>, front_end: &FrontEnd) -> Result<&FinalValues> {
+    fn final_values(
+        &mut self,
+        device: &Module<'_>,
+        front_end: &FrontEnd,
+        release: Release,
+    ) -> Result<&FinalValues> {
         if self.final_values.is_none() {
-            let values = FinalValues::find(device, front_end)?;
+            let values = FinalValues::find(device, front_end, release)?;
             if let Some(path) = front_end.host_ir().filter(|_| !values.is_empty()) {
                 let host = front_end.of_host()?;
                 host.compile(&values.mapped_in(host.preprocess(&[])?), &[], path)?;
@@ -117,6 +124,9 @@ impl Host {
         let mut is_changed = freed.count() > 0;
         let values = self.final_values.unwrap_or_default();
         for launch in &launches {
+            if values.has(launch.kernel, whole_objects::THIS) {
+                is_changed |= whole_objects::keep_implicit(launch);
+            }
             is_changed |=
                 enclosed_members::join(&host, launch, |name| values.has(launch.kernel, name));
         }
@@ -159,7 +169,7 @@ fn repair(
     };
     front_end.complete_dependencies()?;
     fault::working_on(&front_end.source().display().to_string(), || {
-        let values = host.final_values(&module, &front_end)?;
+        let values = host.final_values(&module, &front_end, release)?;
         let preprocess = |options: &[&str]| Ok(values.mapped_in(front_end.preprocess(options)?));
         if !values.is_empty() {
             let text = preprocess(&[])?;
