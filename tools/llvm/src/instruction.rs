@@ -160,6 +160,16 @@ impl<'m> Instruction<'m> {
         llvm!(LLVMAddIncoming(self.raw, &mut value, &mut from, 1));
     }
 
+    /// The type of the field, if this is a `getelementptr` that selects one of a struct.
+    pub fn selected_field(self) -> Option<Type<'m>> {
+        self.source(Opcode::LLVMGetElementPtr)?;
+        let fields = Type::new(llvm!(LLVMGetGEPSourceElementType(self.raw))).fields()?;
+        let [_, _, index] = Vec::from_iter(self.operands())[..] else {
+            return None;
+        };
+        fields.get(index.as_integer()? as usize).copied()
+    }
+
     /// The bytes that a `getelementptr` adds, if its indices are constants.
     pub fn constant_offset(self, layout: Layout<'_>) -> Option<i64> {
         let mut ty = Type::new(llvm!(LLVMGetGEPSourceElementType(self.raw))).array(0);

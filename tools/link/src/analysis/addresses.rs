@@ -1,6 +1,6 @@
 //! What an address is made of.
 
-use devicertl_llvm::{AddressSpace, Function, Layout, Opcode, Value, closure};
+use devicertl_llvm::{AddressSpace, Function, Layout, Opcode, Type, Value, closure};
 
 /// The pointer from which `address` is computed by offsets and casts.
 pub fn root(address: Value<'_>) -> Value<'_> {
@@ -23,6 +23,14 @@ pub fn without_constant_offset<'m>(address: Value<'m>, layout: Layout<'_>) -> (V
         }
         None => (address, 0),
     }
+}
+
+/// Whether `address` could be that of a closure's copy of `*this`: a field of class type that has no name.
+pub fn is_copy_of_this(address: Value<'_>) -> bool {
+    let field = address.as_instruction().and_then(|it| it.selected_field());
+    // A union's members have its address, so a pointer may be stored there.
+    let is_class = |ty: Type| ty.fields().is_some() && !ty.to_string().starts_with("%union.");
+    address.name().is_empty() && field.is_some_and(is_class)
 }
 
 /// Whether `address` is in global memory whichever way `kernel` has come to it.

@@ -70,6 +70,7 @@ pub const PASSES: &[Pass] = &[
     pass("circular-variables", Repair, Program(repair::circular_variables::run), "Initialises variables that point to themselves at load time").on_nvidia(),
     pass("computed-goto", Repair, Functions(CLANG, repair::computed_goto::run), "Turns a computed `goto` into a switch"),
     pass("conditional-lastprivate", Repair, Program(repair::conditional_lastprivate::run), "Gives each run of a loop its own last assignment"),
+    pass("copied-this", Repair, Functions(CLANG, repair::copied_this::run), "Keeps a closure's copy of `*this` from being overwritten"),
     pass("copyin", Repair, Program(repair::copyin::run), "Makes `copyin` copy from the primary thread"),
     pass("dynamic-cast", Repair, Program(repair::dynamic_cast::run), "Makes `dynamic_cast` work without type information"),
     pass("failed-new", Repair, Functions(CLANG, repair::failed_new::run), "Aborts when `new` finds the heap full"),

@@ -5,6 +5,7 @@ pub mod allocated_locals;
 pub mod circular_variables;
 pub mod computed_goto;
 pub mod conditional_lastprivate;
+pub mod copied_this;
 pub mod copyin;
 pub mod dynamic_cast;
 pub mod failed_new;

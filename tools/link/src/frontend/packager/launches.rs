@@ -3,16 +3,20 @@
 use devicertl_llvm::{Call, Function, Instruction, Module, Opcode, Value, Variable};
 
 use crate::analysis::addresses::{root, without_constant_offset};
+use crate::analysis::calls::named_by;
 use crate::ir::calls::SLOT_BYTES;
 
 pub const LAUNCH: &str = "__tgt_target_kernel";
+const TASK: &str = "__kmpc_omp_target_task_alloc";
 const MAP_TYPES: &str = ".offload_maptypes";
 const SIZES: &str = ".offload_sizes";
 // Bits of a map type.
 pub const TO: i64 = 0x1;
 pub const FROM: i64 = 0x2;
+pub const POINTER_AND_OBJECT: i64 = 0x10;
 const TARGET_PARAMETER: i64 = 0x20;
 const PRIVATE: i64 = 0x80;
+pub const LITERAL: i64 = 0x100;
 pub const IMPLICIT: i64 = 0x200;
 const MEMBER_OF: i64 = -1 << 48;
 /// The argument of the call that is named `.KERNEL.region_id`.
@@ -179,6 +183,28 @@ impl<'h, 'd> Launch<'h, 'd> {
             }
         };
         (0..).zip(types.unwrap_or_default()).map(entry).collect()
+    }
+
+    /// The [start](Entry::start) of that `entry` of a deferred launch, which must not be a constant.
+    pub fn deferred_start(&self, entry: usize) -> Option<Value<'h>> {
+        let own = self.call.function();
+        let runs_launch = |it: Function| it == own || it.calls().any(|it| it.target() == Some(own));
+        let mut tasks = self.host.function(TASK)?.call_sites().into_iter();
+        let task = tasks.find(|it| named_by(*it).into_iter().any(runs_launch))?;
+        let earlier = std::iter::successors(task.previous(), |each| each.previous());
+        let mut stores = earlier.filter(|it| it.opcode() == Opcode::LLVMStore);
+        let store = stores.find(|it| {
+            let (array, offset) = without_constant_offset(it.operand(1), self.host.layout());
+            // The bases come first, and the mappers are constants.
+            let is_array = |it: Instruction| {
+                it.allocated_type().element() == Some(self.host.context().pointer())
+            };
+            array.operation() == Some(Opcode::LLVMAlloca)
+                && array.as_instruction().is_some_and(is_array)
+                && offset == entry as i64 * SLOT_BYTES as i64
+                && !it.operand(0).is_constant()
+        });
+        Some(store?.operand(0))
     }
 
     /// The position of the map for the kernel's parameter of that `name`.

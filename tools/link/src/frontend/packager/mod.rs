@@ -5,6 +5,7 @@
 //! defect and with what the link step must know. Other files cost one reading of their bitcode, and of the
 //! host's for the [`hints`].
 
+mod closure_copies;
 mod constant_copies;
 mod directive;
 mod enclosed_members;
@@ -124,6 +125,7 @@ impl Host {
         let mut is_changed = freed.count() > 0;
         let values = self.final_values.unwrap_or_default();
         for launch in &launches {
+            is_changed |= closure_copies::protect(launch);
             if values.has(launch.kernel, whole_objects::THIS) {
                 is_changed |= whole_objects::keep_implicit(launch);
             }
