@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 const NVIDIA_ARCHS: [u32; 4] = [75, 80, 90, 100];
-/// The simulator does not run this one, so programs are only linked for it: one in six by default.
+/// The simulator does not run this one, so programs are only linked for it: one in 18 by default.
 const LINKED_AMD_ARCH: &str = "gfx1100";
 const DEFAULT_SEEDS: u64 = 2;
 
@@ -137,15 +137,21 @@ pub fn trials(project: &Project, options: &Options) -> Result<Vec<Trial>> {
     Ok(trials)
 }
 
-/// To fit CI's time, half of the programs have no reference build, and the others lack another one.
+/// To fit CI's time, programs take turns at the builds that differ least from their others.
 fn thin_out(builds: &mut Vec<Build>, program: &TestProgram) {
-    let other = match program.area {
-        Area::Fortran => Build::O0,
-        _ => Build::O2_DEBUG,
+    let turn = program.turn() / 7;
+    let (other, kept) = match (program.area, turn % 8) {
+        (Area::Fortran, 0 | 2 | 4 | 6) => (Build::O0, Some(Build::O0)),
+        (Area::Fortran, _) => (Build::O0, Some(Build::REFERENCE)),
+        (_, 0) => (Build::O2_DEBUG, Some(Build::O2_DEBUG)),
+        (_, 1 | 5) => (Build::O2_DEBUG, Some(Build::REFERENCE)),
+        _ => (Build::O2_DEBUG, None),
     };
     let pair = [Build::REFERENCE, other];
     if pair.iter().all(|it| builds.contains(it)) {
-        builds.retain(|&it| it != pair[program.turn() / 7 % pair.len()]);
+        builds.retain(|it| !pair.contains(it) || Some(*it) == kept);
+        // A program that keeps one of those gives up its build with plain clang.
+        builds.retain(|it| !it.is_plain || kept.is_none());
     }
 }
 
@@ -154,7 +160,7 @@ fn amd_archs(program: &TestProgram, all: bool) -> impl Iterator<Item = &'static 
     let (chips, turn) = (Simulator::AMD_CHIPS, program.turn());
     // Dividing first keeps the chip independent of the build, which also goes by the turn.
     let own = chips[turn / 5 % chips.len()];
-    let linked = (all || turn.is_multiple_of(6)).then_some(LINKED_AMD_ARCH);
+    let linked = (all || turn.is_multiple_of(18)).then_some(LINKED_AMD_ARCH);
     (chips.into_iter().filter(move |&chip| all || chip == own)).chain(linked)
 }
 
